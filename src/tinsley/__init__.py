@@ -1,0 +1,65 @@
+"""Bayesian inference for cosmology: posterior, evidence and best fit, with nothing to tune."""
+
+from tinsley.checks.comparison import Comparison, compare
+from tinsley.config.input_file import read_input
+from tinsley.config.standard import cosmological_model
+from tinsley.datasets.catalogue import dataset
+from tinsley.errors import EvaluationError, InputError, TinsleyError, Unphysical
+from tinsley.inference.fit import Fit, fit
+from tinsley.model.components import Likelihood, Node
+from tinsley.model.functions import Function
+from tinsley.model.keys import At, Limit
+from tinsley.model.likelihoods import Dataset, LogLikelihood
+from tinsley.model.model import Model, Theory
+from tinsley.model.nodes import PriorFactor
+from tinsley.output.run_folder import load, save
+from tinsley.output.triangle import triangle
+from tinsley.posterior.posterior import Posterior
+from tinsley.stats.marginalisation import Linear
+from tinsley.stats.noise import Gaussian
+from tinsley.stats.priors import (
+    LogUniform,
+    MultivariateNormal,
+    Normal,
+    Prior,
+    TruncatedNormal,
+    Uniform,
+)
+from tinsley.version import __version__
+
+__all__ = [
+    "At",
+    "Comparison",
+    "Dataset",
+    "EvaluationError",
+    "Fit",
+    "Function",
+    "Gaussian",
+    "InputError",
+    "Likelihood",
+    "Limit",
+    "Linear",
+    "LogLikelihood",
+    "LogUniform",
+    "Model",
+    "MultivariateNormal",
+    "Node",
+    "Normal",
+    "Posterior",
+    "Prior",
+    "PriorFactor",
+    "Theory",
+    "TinsleyError",
+    "TruncatedNormal",
+    "Uniform",
+    "Unphysical",
+    "__version__",
+    "compare",
+    "cosmological_model",
+    "dataset",
+    "fit",
+    "load",
+    "read_input",
+    "save",
+    "triangle",
+]

@@ -1,0 +1,1 @@
+"""From names and input files to models."""

@@ -1,0 +1,34 @@
+"""A cosmological model from names."""
+
+from collections.abc import Mapping, Sequence
+
+from tinsley.cosmology.models import build_model
+from tinsley.datasets.catalogue import dataset
+from tinsley.model.components import Likelihood
+from tinsley.model.functions import FormulaLike
+from tinsley.model.model import Model, as_tuple
+from tinsley.model.nodes import PriorFactor
+from tinsley.model.parameters import Parameters
+
+
+def cosmological_model(
+    cosmology: str,
+    data: Sequence[str | Likelihood],
+    parameters: Parameters | None = None,
+    *,
+    require: Sequence[FormulaLike] = (),
+    prior_factors: Sequence[PriorFactor] = (),
+    derived: Mapping[str, FormulaLike] | None = None,
+) -> Model:
+    """The model "lcdm", "wcdm" or "w0wa" with built-in data sets, by name, or with your own.
+
+    `parameters` adds to or overrides the defaults. The other arguments are those of `Model`.
+    """
+    return build_model(
+        cosmology,
+        [dataset(entry) if isinstance(entry, str) else entry for entry in as_tuple(data)],
+        parameters or {},
+        as_tuple(require),
+        as_tuple(prior_factors),
+        derived or {},
+    )

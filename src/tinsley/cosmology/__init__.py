@@ -1,0 +1,1 @@
+"""The expansion history, the sound horizon and the standard models."""

@@ -1,0 +1,1 @@
+"""Built-in data, one module a probe."""

@@ -1,0 +1,1 @@
+"""The driver that runs a sampler on a model."""

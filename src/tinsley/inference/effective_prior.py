@@ -1,0 +1,73 @@
+"""The prior as cuts and extra factors leave it: its normalisation, and its marginals."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.errors import InputError
+from tinsley.inference.driver import drive
+from tinsley.inference.executors import Serial
+from tinsley.model.model import Model
+from tinsley.posterior.posterior import Estimate
+from tinsley.samplers.auto.sampler import Auto
+from tinsley.stats.weights import log_mean, normalised
+
+# Cuts are cheap, so their share of the evidence's error is made small.
+_TOLERANCE = 0.002
+_FIRST_DRAWS = 20_000
+_MOST_DRAWS = 300_000
+_SAMPLER_ESS = 30_000
+_MARGINAL_DRAWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class EffectivePrior:
+    """`log_mass` is ln of the integral that the cuts and factors leave of the plain prior."""
+
+    log_mass: Estimate
+    marginals: dict[str, tuple[Floats, Floats]]
+    """Weighted draws of each free parameter."""
+    problems: tuple[str, ...] = ()
+
+
+def effective_prior(model: Model, rng: np.random.Generator) -> EffectivePrior:
+    """By plain Monte Carlo where that is precise enough, and otherwise by sampling the prior."""
+    prior = model.target().prior
+    plain = prior.sample(rng, _MARGINAL_DRAWS)
+    even = np.ones(len(plain))
+    marginals = {name: (column, even) for name, column in zip(prior.names, plain.T, strict=True)}
+    if not model.factors:
+        return EffectivePrior(Estimate(0.0, 0.0), marginals)
+
+    target = Serial(model.prior_target(model.factors))
+
+    def draw(count: int) -> tuple[Floats, Floats]:
+        x = target.prior.sample(rng, count)
+        points = target.evaluate(x)
+        possible = points.log_posterior > -np.inf
+        factors = points.log_prior[possible] - target.prior.log_density(x[possible])
+        logs = np.full(count, -np.inf)
+        logs[possible] = factors
+        return x, logs
+
+    x, logs = draw(_FIRST_DRAWS if target.prior.names else 1)
+    needed = len(x) * (log_mean(logs)[1] / _TOLERANCE) ** 2
+    problems: tuple[str, ...] = ()
+    if needed <= _MOST_DRAWS:
+        weights = normalised(logs)
+        if needed > len(x):
+            logs = np.concatenate([logs, draw(math.ceil(needed) - len(x))[1]])
+        log_mass = Estimate(*log_mean(logs))
+    elif not target.prior.names:
+        raise InputError("the fixed values fail a cut, so nothing is allowed.")
+    else:
+        draws = drive(Auto(_SAMPLER_ESS), target, rng)
+        assert draws.log_evidence
+        x, weights, log_mass = draws.points.x, draws.weights, draws.log_evidence
+        problems = tuple(f"In normalising the prior: {problem}" for problem in draws.problems)
+    marginals |= {
+        name: (column, weights) for name, column in zip(target.prior.names, x.T, strict=True)
+    }
+    return EffectivePrior(log_mass, marginals, problems)

@@ -1,0 +1,40 @@
+"""Wrappers that decide how a target's batches are run."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.model.evaluation import Evaluation
+from tinsley.model.target import Target
+
+# Batches of this size keep the built-in theories' tables in the cache.
+_BATCHED_CHUNK = 2000
+# Small enough that progress is seen while a slow function works through a batch.
+_UNBATCHED_CHUNK = 100
+
+
+class Serial:
+    """Runs batches in this process, a chunk at a time, and counts the likelihood calls."""
+
+    def __init__(
+        self,
+        target: Target,
+        on_chunk: Callable[[int], None] = lambda calls: None,
+        around: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        self._target, self._on_chunk, self._around = target, on_chunk, around
+        self.prior, self.traits, self.limits = target.prior, target.traits, target.limits
+        self.calls = 0
+
+    def evaluate(self, x: Floats) -> Evaluation:
+        chunk = _BATCHED_CHUNK if self.traits.batched else _UNBATCHED_CHUNK
+        pieces = max(round(len(x) / chunk), 1)
+        parts = []
+        with self._around():
+            for piece in np.array_split(x, pieces):
+                parts.append(self._target.evaluate(piece))
+                self.calls += int(np.count_nonzero(parts[-1].log_prior > -np.inf))
+                self._on_chunk(self.calls)
+        return Evaluation.join(parts)

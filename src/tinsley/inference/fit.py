@@ -1,0 +1,204 @@
+"""From a model to its posterior."""
+
+import math
+import platform
+import sys
+import time
+from contextlib import closing, nullcontext
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.errors import InputError
+from tinsley.inference import findings
+from tinsley.inference.best_fit import AGREEMENT, find_best_fit
+from tinsley.inference.driver import drive
+from tinsley.inference.effective_prior import EffectivePrior, effective_prior
+from tinsley.inference.executors import Serial
+from tinsley.inference.progress import Reporter
+from tinsley.inference.settings import Settings
+from tinsley.inference.threads import single_threaded
+from tinsley.model.model import Model
+from tinsley.model.target import GraphTarget
+from tinsley.posterior.posterior import BestFit, Column, DataInfo, Estimate, Posterior, Record
+from tinsley.posterior.summary import Summary
+from tinsley.samplers.base import Draws
+from tinsley.version import __version__
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A model and its posterior."""
+
+    model: Model
+    posterior: Posterior
+
+    @property
+    def converged(self) -> bool:
+        """Whether the run passed every one of its checks."""
+        return self.posterior.converged
+
+    @property
+    def log_evidence(self) -> Estimate | None:
+        """ln Z, under the normalised prior."""
+        return self.posterior.log_evidence
+
+    @property
+    def best_fit(self) -> BestFit:
+        """The highest point, and the χ² there."""
+        return self.posterior.best_fit
+
+    def summary(self) -> Summary:
+        """Constraints, the best fit and the evidence; print it, or take `to_dict()`."""
+        return self.posterior.summary()
+
+    def __repr__(self) -> str:
+        return f"{self.model}\n\n{self.summary()}\n"
+
+
+def posterior_of(result: Fit | Posterior) -> Posterior:
+    """The posterior of a fit, or a stored one as it is."""
+    if not isinstance(result, Fit | Posterior):
+        raise InputError(f"expected the result of fit() or load(), not {result!r:.60}.")
+    return result.posterior if isinstance(result, Fit) else result
+
+
+def free_target(model: Model) -> GraphTarget:
+    """The target of a model that has something to fit."""
+    if not isinstance(model, Model):
+        raise InputError("fit takes a Model; for a bare function use Model.from_function.")
+    target = model.target()
+    if not target.prior.names:
+        raise InputError("the model has no free parameter. Give at least one a prior.")
+    return target
+
+
+def fit(
+    model: Model,
+    method: str = Settings.method,
+    *,
+    seed: int | None = None,
+    ess: int = Settings.ess,
+    max_calls: int | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Sample the posterior to `ess` effective samples, and find the evidence and the best fit.
+
+    Problems and warnings go to standard error, as does the progress of a run that lasts.
+    """
+    settings = Settings(method, ess, max_calls, seed)
+    if settings.seed is None:
+        settings = replace(settings, seed=int(np.random.default_rng().integers(2**31)))
+    target = free_target(model)
+
+    started = time.perf_counter()
+    # Separate streams, so that a change to one stage leaves the others' numbers as they were.
+    streams = np.random.default_rng(settings.seed).spawn(4)
+    with closing(Reporter(progress)) as reporter, single_threaded() as own_threads:
+        executor = Serial(target, reporter, own_threads if target.traits.external else nullcontext)
+        draws = drive(settings.sampler(), executor, streams[0], reporter.announce)
+        reporter.announce("finding the best fit")
+        best, doubt = find_best_fit(executor, draws, streams[1])
+        prior = effective_prior(model, streams[2])
+        best_fit = _best_fit(target, best)
+        record = _record(model, target, draws, best_fit, settings, executor.calls, streams[3])
+    record.problems.extend(prior.problems)
+    if doubt > AGREEMENT:
+        record.warnings.append(f"Searches for the best fit disagree by {doubt:.2g} in χ².")
+    provenance = _provenance(model, settings, time.perf_counter() - started)
+    posterior = _posterior(model, target, draws, prior, best_fit, record, provenance)
+    for label, texts in (("not converged", record.problems), ("warning", record.warnings)):
+        for text in texts:
+            print(f"tinsley: {label}: {text}", file=sys.stderr)
+    return Fit(model, posterior)
+
+
+def _best_fit(target: GraphTarget, x: Floats) -> BestFit:
+    values = target.values(x[None])
+    return BestFit(
+        {name: float(values[name][0]) for name in (*target.prior.names, *target.derived)},
+        {part.name: float(part.chi2(values)[0]) for part in target.likelihoods},
+    )
+
+
+def _record(
+    model: Model,
+    target: GraphTarget,
+    draws: Draws,
+    best_fit: BestFit,
+    settings: Settings,
+    calls: int,
+    rng: np.random.Generator,
+) -> Record:
+    assert settings.seed is not None
+    names = target.prior.names
+    problems, warnings = findings.past_limits(target, draws)
+    share, notes = findings.forbidden_share(target, draws)
+    return Record(
+        method=settings.method,
+        seed=settings.seed,
+        effective_samples=draws.effective_samples,
+        likelihood_calls=calls,
+        problems=[*draws.problems, *problems],
+        warnings=[*findings.absurd_chi2(model, best_fit, len(names)), *warnings],
+        notes=[*findings.pressed_cuts(model, names, draws, rng), *notes],
+        diagnostics=draws.diagnostics | {"forbidden_share": share},
+    )
+
+
+def _posterior(
+    model: Model,
+    target: GraphTarget,
+    draws: Draws,
+    prior: EffectivePrior,
+    best_fit: BestFit,
+    record: Record,
+    provenance: dict[str, Any],
+) -> Posterior:
+    points, names = draws.points, target.prior.names
+    free = target.prior.values(points.x)
+    samples = {name: free[name] for name in names}
+    samples |= dict(zip(target.derived, points.derived.T, strict=True))
+    columns = {}
+    for name in samples:
+        known = model.theory.quantities.get(name)
+        columns[name] = Column(name in names, *((known.label, known.unit) if known else (None, "")))
+    for name, x, edges in zip(names, points.x.T, target.prior.bounds.tolist(), strict=True):
+        low, high = (edge if math.isfinite(edge) else None for edge in edges)
+        same = findings.equals_prior(x, draws.weights, prior, name)
+        columns[name] = replace(columns[name], low=low, high=high, equals_prior=same)
+    raw, mass = draws.log_evidence, prior.log_mass
+    return Posterior(
+        samples={name: np.ascontiguousarray(column) for name, column in samples.items()},
+        weights=draws.weights,
+        weight_kind=draws.weight_kind,
+        log_likelihoods={
+            part.name: np.ascontiguousarray(column)
+            for part, column in zip(target.likelihoods, points.log_likelihoods.T, strict=True)
+        },
+        log_prior=points.log_prior - mass.value,
+        columns=columns,
+        fixed={parameter.name: parameter.value for parameter in model.graph.fixed},
+        data={p.name: DataInfo(p.size, p.fingerprint, p.observations) for p in target.likelihoods},
+        log_evidence=raw and Estimate(raw.value - mass.value, math.hypot(raw.error, mass.error)),
+        best_fit=best_fit,
+        record=record,
+        provenance=provenance,
+    )
+
+
+def _provenance(model: Model, settings: Settings, seconds: float) -> dict[str, Any]:
+    libraries = {
+        name: sys.modules[name].__version__ for name in ("numpy", "scipy") if name in sys.modules
+    }
+    return {
+        "model": model.describe(),
+        "settings": asdict(settings),
+        "versions": {"tinsley": __version__, "python": platform.python_version(), **libraries},
+        "platform": f"{platform.system()} {platform.machine()}",
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": round(seconds, 3),
+    }

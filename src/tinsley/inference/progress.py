@@ -1,0 +1,39 @@
+"""Progress on standard error, once a run has lasted long enough to need it."""
+
+import sys
+import time
+
+QUIET_SECONDS = 2.0
+_TERMINAL_INTERVAL = 0.2
+_LOG_INTERVAL = 10.0
+
+
+class Reporter:
+    """One line that rewrites itself on a terminal, and a plain line now and then in a log."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._activity = "drawing from the prior"
+        self._start = time.monotonic()
+        self._next = QUIET_SECONDS if enabled else float("inf")
+        self._width = 0
+
+    def announce(self, activity: str) -> None:
+        """Say what the run is doing now."""
+        self._activity = activity
+
+    def __call__(self, calls: int) -> None:
+        elapsed = time.monotonic() - self._start
+        if elapsed < self._next:
+            return
+        line = f"[{elapsed:.0f} s, {calls:,} likelihood calls] {self._activity}"
+        if sys.stderr.isatty():
+            print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
+            self._width, self._next = len(line), elapsed + _TERMINAL_INTERVAL
+        else:
+            print(line, file=sys.stderr, flush=True)
+            self._next = elapsed + max(_LOG_INTERVAL, elapsed / 20)
+
+    def close(self) -> None:
+        """Leave the terminal's line clear."""
+        if self._width:
+            print(f"\r{'':{self._width}}\r", end="", file=sys.stderr, flush=True)

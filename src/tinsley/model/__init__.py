@@ -1,0 +1,1 @@
+"""Parameters, nodes and likelihoods, and the graph that joins them."""

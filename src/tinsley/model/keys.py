@@ -1,0 +1,55 @@
+"""Names of the values that flow through a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tinsley.arrays import Array, finite_floats
+
+
+@dataclass(frozen=True, init=False)
+class At:
+    """A function-valued quantity at fixed points, such as At("D_M", redshifts): shape (n, m)."""
+
+    name: str
+    points: tuple[float, ...]
+
+    def __init__(self, name: str, points: ArrayLike) -> None:
+        numbers = np.ravel(finite_floats(points, f"the argument of {name}"))
+        object.__setattr__(self, "name", name)
+        object.__setattr__(self, "points", tuple(numbers.tolist()))
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A condition that a node reports for each point, as a mask that is true past the limit.
+
+    An unphysical point has zero probability. Past any other limit the node still answers, but its
+    accuracy is not known, and a posterior that lies there is not called converged.
+    """
+
+    reason: str
+    unphysical: bool
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """How a named value is shown."""
+
+    label: str  # LaTeX, without dollars
+    unit: str = ""
+    meaning: str = ""
+
+
+Need: TypeAlias = str | At
+Key: TypeAlias = Need | Limit
+Values: TypeAlias = Mapping[Key, Array]
+"""Each array's leading axis runs over points, and has length 1 if the value is fixed."""
+
+
+def name_of(need: Need) -> str:
+    """The name under which a need is provided; a function's ends in '()'."""
+    return need if isinstance(need, str) else f"{need.name}()"

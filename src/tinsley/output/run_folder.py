@@ -1,0 +1,169 @@
+"""A run on disk: a folder with JSON and arrays, and no pickle. docs/run-format.md describes it."""
+
+import hashlib
+import io
+import json
+import math
+import os
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinsley.errors import InputError
+from tinsley.inference.fit import Fit, posterior_of
+from tinsley.posterior.posterior import BestFit, Column, DataInfo, Estimate, Posterior, Record
+from tinsley.posterior.summary import strict
+
+FORMAT = "tinsley-run"
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+SAMPLES = "samples.npz"
+TRIANGLE = "triangle.png"
+
+
+def holds_run(folder: Path) -> bool:
+    """Whether this folder has the manifest of a run, of any version."""
+    try:
+        return bool(json.loads((folder / MANIFEST).read_bytes())["format"] == FORMAT)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return False
+
+
+def check_writable(folder: Path, overwrite: bool) -> None:
+    """Refuse a place where saving would fail, or would destroy something."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; a run needs a folder of its own.")
+    if holds_run(folder):
+        if not overwrite:
+            raise InputError(
+                f"{folder} holds another run. Choose another folder, or replace that run with "
+                "--force (in Python, overwrite=True)."
+            )
+    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise InputError(f"{folder} holds files that are not a Tinsley run; choose another folder.")
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+        raise InputError(f"cannot write to {folder}: {existing} is not a writable folder.")
+
+
+def save(
+    result: Fit | Posterior, folder: str | os.PathLike[str], *, overwrite: bool = False
+) -> Path:
+    """Store a run in a new or empty folder. Only `overwrite` replaces an earlier run."""
+    posterior, folder = posterior_of(result), Path(folder)
+    check_writable(folder, overwrite)
+    buffer = io.BytesIO()
+    np.savez(
+        buffer,
+        samples=np.array(list(posterior.samples.values())),
+        weights=posterior.weights,
+        log_likelihoods=np.array(list(posterior.log_likelihoods.values())),
+        log_prior=posterior.log_prior,
+    )
+    manifest = _manifest(posterior) | {
+        "samples_sha256": hashlib.sha256(buffer.getvalue()).hexdigest()
+    }
+    text = json.dumps(strict(manifest), indent=1, ensure_ascii=False, allow_nan=False)
+    contents = {SAMPLES: buffer.getvalue(), MANIFEST: f"{text}\n".encode()}
+
+    # Both files are written in full before either takes its name, so a full disk harms nothing.
+    folder.mkdir(parents=True, exist_ok=True)
+    drafts = {name: folder / f".{name}.{os.getpid()}" for name in contents}
+    try:
+        for name, content in contents.items():
+            drafts[name].write_bytes(content)
+        if not overwrite:
+            try:
+                (folder / SAMPLES).touch(exist_ok=False)
+            except FileExistsError:
+                raise InputError(f"another run has just been written to {folder}.") from None
+        (folder / TRIANGLE).unlink(missing_ok=True)
+        for name, draft in drafts.items():
+            draft.replace(folder / name)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+    return folder
+
+
+def _manifest(posterior: Posterior) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "columns": [{"name": name, **asdict(column)} for name, column in posterior.columns.items()],
+        "fixed": dict(posterior.fixed),
+        "data": [{"name": name, **asdict(info)} for name, info in posterior.data.items()],
+        "weight_kind": posterior.weight_kind,
+        "log_evidence": posterior.log_evidence and asdict(posterior.log_evidence),
+        "best_fit": asdict(posterior.best_fit),
+        "record": asdict(posterior.record),
+        "provenance": dict(posterior.provenance),
+    }
+
+
+def load(path: str | os.PathLike[str]) -> Posterior:
+    """The posterior in a run's folder. Reading it runs no code."""
+    folder = Path(path)
+    if folder.name in (MANIFEST, SAMPLES) and folder.is_file():
+        folder = folder.parent
+    if not (folder / MANIFEST).is_file():
+        state = (
+            f"has no {MANIFEST}, so it is not a Tinsley run"
+            if folder.exists()
+            else "does not exist"
+        )
+        raise InputError(f"{folder} {state}.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise InputError(f"{folder} is not a Tinsley run.")
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} is in run format {manifest['format_version']}, from a later Tinsley. "
+                "Upgrade to read it."
+            )
+        content = (folder / SAMPLES).read_bytes()
+        if hashlib.sha256(content).hexdigest() != manifest["samples_sha256"]:
+            raise InputError(f"{folder} is damaged: {SAMPLES} is not the one that was saved.")
+        return _posterior(manifest, np.load(io.BytesIO(content), allow_pickle=False))
+    except InputError:
+        raise
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        zipfile.BadZipFile,
+    ) as error:
+        raise InputError(f"{folder} is damaged: {type(error).__name__}: {error}") from None
+
+
+def _posterior(manifest: dict[str, Any], arrays: Any) -> Posterior:
+    def numbers(stored: dict[str, float | None]) -> dict[str, float]:
+        return {name: math.nan if value is None else float(value) for name, value in stored.items()}
+
+    columns = {entry.pop("name"): Column(**entry) for entry in manifest["columns"]}
+    data = {entry.pop("name"): DataInfo(**entry) for entry in manifest["data"]}
+    best, record = manifest["best_fit"], manifest["record"]
+    return Posterior(
+        samples=dict(zip(columns, arrays["samples"], strict=True)),
+        weights=arrays["weights"],
+        weight_kind=manifest["weight_kind"],
+        log_likelihoods=dict(zip(data, arrays["log_likelihoods"], strict=True)),
+        log_prior=arrays["log_prior"],
+        columns=columns,
+        fixed=numbers(manifest["fixed"]),
+        data=data,
+        log_evidence=manifest["log_evidence"] and Estimate(**numbers(manifest["log_evidence"])),
+        best_fit=BestFit(
+            numbers({name: best["values"][name] for name in columns}),
+            numbers({name: best["chi2_by_data"][name] for name in data}),
+        ),
+        record=Record(**record | {"diagnostics": numbers(record["diagnostics"])}),
+        provenance=dict(manifest["provenance"]),
+    )

@@ -1,0 +1,1 @@
+"""Weighted samples as plain data, and their summaries."""

@@ -1,0 +1,1 @@
+"""Methods that turn a target into samples. They know no cosmology and no files."""

@@ -1,0 +1,1 @@
+"""The default method: annealed, adaptive importance sampling that checks itself."""

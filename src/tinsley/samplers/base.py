@@ -1,0 +1,55 @@
+"""What every sampler is, and what it hands back."""
+
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.model.evaluation import Evaluation
+from tinsley.model.target import Target
+from tinsley.posterior.posterior import Estimate
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands after a step."""
+
+    activity: str
+    done: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Weighted points from a target. They are converged if there are no `problems`."""
+
+    points: Evaluation
+    weights: Floats
+    weight_kind: str
+    effective_samples: float
+    log_evidence: Estimate | None
+    """Of the prior as the target gives it, before cuts and factors are renormalised."""
+    problems: tuple[str, ...]
+    """Each says what is wrong and what to do about it."""
+    prior_draws: Evaluation
+    """Independent draws from the prior without its cuts and factors."""
+    peaks: Floats
+    """Local maxima that the method found, if it looked for any; of shape (k, d)."""
+    diagnostics: dict[str, float] = field(default_factory=dict)
+
+
+class Sampler(Protocol[State]):
+    """A method. Its state is plain data, and all its randomness comes from `rng`."""
+
+    def start(self, target: Target, rng: np.random.Generator) -> State:
+        """The state before any step."""
+
+    def step(
+        self, state: State, target: Target, rng: np.random.Generator
+    ) -> tuple[State, Progress]:
+        """A short piece of work."""
+
+    def finish(self, state: State) -> Draws:
+        """The result so far."""

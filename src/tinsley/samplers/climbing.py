@@ -1,0 +1,139 @@
+"""Many local optimisations in lock-step, so that each step is two batches of the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsley.arrays import Floats, Indices, Mask
+from tinsley.model.target import Target
+from tinsley.samplers.proposals.affine import safe_cholesky, triangular_inverse
+
+_PROBE = 0.01  # of a parameter's width, for finite differences
+_STRIDES = np.array([3.0, 1.0, 0.4, 0.1, 0.01])
+
+
+def height(target: Target, x: Floats) -> Floats:
+    """What the best fit maximises: ln (likelihood × prior), with flat priors as constants."""
+    log_posterior = target.evaluate(x).log_posterior
+    flat = target.prior.log_density(x, only_flat=True)
+    return log_posterior - np.where(log_posterior > -np.inf, flat, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """Points (k, d), their heights, and Cholesky factors of the covariance around each."""
+
+    x: Floats
+    heights: Floats
+    factors: Floats
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: Indices | Mask | slice) -> "Peaks":
+        return Peaks(self.x[rows], self.heights[rows], self.factors[rows])
+
+    def __add__(self, other: "Peaks") -> "Peaks":
+        pairs = (self.x, other.x), (self.heights, other.heights), (self.factors, other.factors)
+        return Peaks(*map(np.concatenate, pairs))
+
+    def distinct(self) -> "Peaks":
+        """Highest first, and without those that lie within a width or so of a higher one."""
+        peaks = self[np.argsort(-self.heights)]
+        whitening = triangular_inverse(peaks.factors)
+        keep = np.ones(len(peaks), dtype=bool)
+        for index in range(len(peaks)):
+            if keep[index]:
+                offsets = (peaks.x[index + 1 :] - peaks.x[index]) @ whitening[index].T
+                keep[index + 1 :] &= (offsets**2).sum(axis=1) > 4
+        return peaks[keep]
+
+
+def climb(target: Target, x: Floats, factors: Floats, tolerance: float, steps: int) -> Peaks:
+    """BFGS within the prior's box from each row of x, given a guess at the covariance there.
+
+    A climber stops when it gains less than `tolerance`.
+    """
+    x = x.copy()
+    size = x.shape[1]
+    low, high = target.prior.bounds.T
+    # Each climber measures the parameters in its own starting widths.
+    units = np.linalg.norm(factors, axis=2)
+    whitening = triangular_inverse(factors / units[:, :, None])
+    hessians = whitening.transpose(0, 2, 1) @ whitening
+    widths = 1 / np.sqrt(np.einsum("kii->ki", hessians))
+    heights = height(target, x)
+    slopes, moves = np.zeros_like(x), np.zeros_like(x)
+    stalls = np.zeros(len(x), dtype=int)
+    active = np.flatnonzero(heights > -np.inf)
+    for step in range(steps):
+        if not len(active):
+            break
+        here, unit = x[active], units[active]
+        slope, curvature = _derivatives(target, here, heights[active], widths[active] * unit)
+        slope, curvature = slope * unit, curvature * unit**2
+        measured = 1 / np.sqrt(np.where(curvature > 0, curvature, 1 / widths[active] ** 2))
+        widths[active] = np.clip(measured, widths[active] / 30, np.minimum(widths[active] * 5, 5))
+        hessian = _updated(hessians[active], moves[active], slopes[active] - slope)
+        # Start afresh along the axes after a stall, when the Hessian has shown itself wrong.
+        lost = stalls[active] > 0
+        hessian[lost] = np.eye(size) / widths[active][lost, None] ** 2
+        if step == 0:
+            hessian *= np.median(1 / widths[active] ** 2 / np.einsum("kii->ki", hessian), 1)[
+                :, None, None
+            ]
+        pinned = ((here <= low) & (slope < 0)) | ((here >= high) & (slope > 0))
+        system = np.where(pinned[:, None] | pinned[:, :, None], np.eye(size), hessian)
+        push = np.where(pinned, 0.0, slope)
+        system = system * (1 + 1e-12 * np.eye(size))
+        direction = np.linalg.solve(system, push[:, :, None])[:, :, 0]
+
+        trials = np.clip(here[:, None] + _STRIDES[:, None] * (direction * unit)[:, None], low, high)
+        tried = height(target, trials.reshape(-1, size)).reshape(len(active), -1)
+        gains = np.maximum(tried.max(axis=1) - heights[active], 0)
+        best = np.where(gains[:, None] > 0, trials[np.arange(len(active)), tried.argmax(1)], here)
+        hessians[active] = np.where(
+            lost[:, None, None] & (gains < tolerance)[:, None, None], hessians[active], hessian
+        )
+        x[active], slopes[active], moves[active] = best, slope, (best - here) / unit
+        heights[active] += gains
+        stalls[active] = np.where(gains < tolerance, stalls[active] + 1, 0)
+        settled = (gains < tolerance) & ((direction * push).sum(axis=1) < 2 * tolerance)
+        active = active[~settled & (stalls[active] < 2)]
+    # BFGS knows the correlations; the widths along the axes were measured directly.
+    scales = np.sqrt(np.einsum("kii->ki", hessians))
+    correlations = hessians / scales[:, None] / scales[:, :, None] + 1e-10 * np.eye(size)
+    covariances = np.linalg.inv(correlations)
+    factors = safe_cholesky((covariances + covariances.transpose(0, 2, 1)) / 2)
+    return Peaks(x, heights, factors * (widths * units)[:, :, None])
+
+
+def _derivatives(
+    target: Target, x: Floats, centre: Floats, widths: Floats
+) -> tuple[Floats, Floats]:
+    """The slope and minus the curvature along each axis; one-sided beside a forbidden point."""
+    count, size = x.shape
+    steps = np.maximum(_PROBE * widths, 16 * np.spacing(np.abs(x)))
+    offsets = steps[:, :, None] * np.eye(size)
+    points = np.stack([x[:, None] + offsets, x[:, None] - offsets])
+    up, down = height(target, points.reshape(-1, size)).reshape(2, count, size) - centre[:, None]
+    has_up, has_down = np.isfinite(up), np.isfinite(down)
+    up, down = np.where(has_up, up, 0.0), np.where(has_down, down, 0.0)
+    both = has_up & has_down
+    slope = (up - down) / np.where(both, 2 * steps, steps)
+    # Against a wall there is no curvature to measure, and the slope sets the width.
+    return slope, np.where(both, -(up + down) / steps**2, slope**2)
+
+
+def _updated(hessians: Floats, moves: Floats, changes: Floats) -> Floats:
+    """The BFGS update, with Powell's damping to keep it positive definite."""
+    pushed = (hessians @ moves[:, :, None])[:, :, 0]
+    expected = (moves * pushed).sum(axis=1, keepdims=True)
+    found = (moves * changes).sum(axis=1, keepdims=True)
+    moved = expected > 1e-200
+    expected = np.where(moved, expected, 1.0)
+    trust = 0.8 * expected / np.maximum(expected - found, 0.8 * expected)
+    changes = moved * (trust * changes + (1 - trust) * pushed)
+    found = np.where(moved, (moves * changes).sum(axis=1, keepdims=True), 1.0)
+    added, removed = changes / np.sqrt(found), pushed / np.sqrt(expected)
+    return hessians + added[:, None] * added[:, :, None] - removed[:, None] * removed[:, :, None]

@@ -1,0 +1,107 @@
+"""Fitting a shape to importance-weighted points."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tinsley.arrays import Floats, Indices
+from tinsley.samplers.proposals import clustering
+from tinsley.samplers.proposals.affine import fit_whitening
+from tinsley.samplers.proposals.bend import fit_bend
+from tinsley.samplers.proposals.proposal import Map, Shape, forward
+from tinsley.samplers.proposals.warp import fit_warp
+from tinsley.stats.weights import effective_size
+
+# A light group is fitted as if it had this much of an equal share, if that takes no more than ...
+_FAIR_SHARE = 0.25
+# ... this factor. So a small mode keeps its points, and a dying one fades out.
+_LARGEST_BOOST = 300.0
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Points in groups, with the weights to fit and the factor back to their true weights."""
+
+    x: Floats
+    weights: Floats
+    groups: Indices
+    restore: Floats
+
+    @property
+    def loads(self) -> Floats:
+        """A row of weights for each group."""
+        return (self.groups == np.unique(self.groups)[:, None]) * self.weights
+
+
+def training_set(
+    x: Floats, log_weights: Floats, groups: Indices, most: int, rng: np.random.Generator
+) -> TrainingSet:
+    """Tame the largest weights in each group, lift light groups, and thin out idle points."""
+    order = np.argsort(groups, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    fewest = clustering.smallest_group(len(x)) + 2
+    tamed, masses = [], []
+    for rows in members:
+        logs = log_weights[rows]
+        rank = min(max(fewest, int(0.3 * len(rows) ** 0.5)), len(rows))
+        local = np.exp(np.minimum(logs - np.partition(logs, -rank)[-rank], 0))
+        tamed.append(local / local.sum())
+        masses.append(np.exp(logs - log_weights.max()).sum())
+    true = np.array(masses) / sum(masses)
+    shares = np.maximum(true, np.minimum(_FAIR_SHARE / len(members), _LARGEST_BOOST * true))
+    weights, restore = np.empty(len(groups)), np.empty(len(groups))
+    for rows, local, share, mass in zip(members, tamed, shares, true, strict=True):
+        weights[rows], restore[rows] = local * share, mass / (share + 1e-300)
+
+    # Keep a light point with a chance in proportion to its weight (Fearnhead & Clifford 2003).
+    threshold = np.empty(len(groups))
+    overall = max(0.5 * (weights @ weights) / weights.sum(), weights.sum() / most)
+    for rows, share in zip(members, shares, strict=True):
+        threshold[rows] = max(min(overall, share / (8 * fewest)), 1e-3 * overall)
+    kept = np.flatnonzero(weights > threshold * rng.random(len(weights)))
+    weights = np.maximum(weights, threshold)[kept]
+    return TrainingSet(x[:, kept], weights / weights.sum(), groups[kept], restore[kept])
+
+
+def fit_shape(
+    points: TrainingSet, bounds: Floats, rng: np.random.Generator, rounds: int, even: float
+) -> Shape:
+    """The coordinates that suit the groups best, and a mixture in them.
+
+    `even` is the part of the draws that is spread as in the training set, where small modes are
+    lifted; the rest follows the true masses.
+    """
+    x, weights = points.x, points.weights
+    loads = clustering.viable(points.loads, len(x))
+    maps, y = _coordinates(x, weights, loads, bounds)
+    mixture, loads = clustering.fit_mixture(y, weights, loads, rng, rounds)
+    true = loads @ points.restore
+    shares = (1 - even) * true / true.sum() + even * mixture.shares / mixture.shares.sum()
+    # A covariance from few points is too small in some directions.
+    margins = np.sqrt(1 + (len(x) + 2) / clustering.group_sizes(loads))
+    factors = mixture.factors * margins[:, None, None]
+    return Shape(maps, replace(mixture, shares=shares, factors=factors))
+
+
+def _coordinates(
+    x: Floats, weights: Floats, loads: Floats, bounds: Floats
+) -> tuple[tuple[Map, ...], Floats]:
+    """Of plain, warped, bent and both, the maps under which the groups are most Gaussian."""
+    warp = fit_warp(x, weights, bounds)
+    offers: list[tuple[tuple[Map, ...], Floats, float]] = []
+    for start in [(), (warp,)] if warp else [()]:
+        y, log_slope = forward(start, x)
+        offers.append((start, y, float(weights @ log_slope)))
+        if bend := fit_bend(y, weights):
+            z, more = bend.forward(y)
+            cost = 2 * sum(layer.size for layer in bend.layers) / effective_size(weights)
+            offers.append(((*start, bend), z, float(weights @ (log_slope + more)) - cost))
+    scored: list[tuple[float, tuple[Map, ...], Floats]] = []
+    for maps, y, score in offers:
+        whitening = fit_whitening(y, weights)
+        white, log_volume = whitening.forward(y)
+        if len(offers) > 1:
+            log_terms = clustering.moments(white, loads).log_cores(white)
+            score += log_volume + float(weights @ clustering.memberships(log_terms)[1])
+        scored.append((score, (*maps, whitening), white))
+    return max(scored, key=lambda offer: offer[0])[1:]

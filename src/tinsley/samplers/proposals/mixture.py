@@ -1,0 +1,69 @@
+"""A mixture of Gaussians, each drawn with a share of long tails."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.samplers.proposals.affine import triangular_inverse
+from tinsley.stats.special import LOG_2PI
+
+# This share of each component is a Student-t, which bounds the weight of an unforeseen point.
+TAIL_SHARE = 0.1
+TAIL_DOF = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Shares (k,), means (k, d) and Cholesky factors (k, d, d)."""
+
+    shares: Floats
+    means: Floats
+    factors: Floats
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    @cached_property
+    def _whitening(self) -> Floats:
+        return triangular_inverse(self.factors)
+
+    @cached_property
+    def log_volumes(self) -> Floats:
+        """ln √|Σ| of each component."""
+        return np.log(np.einsum("kii->ki", self.factors)).sum(axis=1)
+
+    def whiten(self, y: Floats) -> Floats:
+        """The points as each component sees them, of shape (k, d, n)."""
+        return self._whitening @ (y - self.means[:, :, None])
+
+    def _distances(self, y: Floats) -> Floats:
+        white = self.whiten(y)
+        return np.einsum("kdn,kdn->kn", white, white)
+
+    def log_cores(self, y: Floats) -> Floats:
+        """ln (share × Gaussian density) of each component, of shape (k, n)."""
+        constants = np.log(self.shares) - self.log_volumes - len(y) * LOG_2PI / 2
+        return constants[:, None] - 0.5 * self._distances(y)
+
+    def log_terms(self, y: Floats) -> Floats:
+        """The same with the long tails: these add up to the density that `draw` follows."""
+        size, distances = len(y), self._distances(y)
+        power = (TAIL_DOF + size) / 2
+        norm = math.lgamma(power) - math.lgamma(TAIL_DOF / 2) - size / 2 * math.log(TAIL_DOF / 2)
+        tail = norm + math.log(TAIL_SHARE) - power * np.log(1 + distances / TAIL_DOF)
+        core = np.exp(np.maximum(math.log(1 - TAIL_SHARE) - 0.5 * distances - tail, -50))
+        constants = np.log(self.shares) - self.log_volumes - size * LOG_2PI / 2
+        return constants[:, None] + tail + np.log(1 + core)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        """Independent points, grouped by component."""
+        z = rng.standard_normal((self.means.shape[1], count))
+        long = np.flatnonzero(rng.random(count) < TAIL_SHARE)
+        z[:, long] *= np.sqrt(TAIL_DOF / rng.chisquare(TAIL_DOF, len(long)))
+        ends = np.cumsum(rng.multinomial(count, self.shares))
+        for mean, factor, part in zip(self.means, self.factors, np.split(z, ends, 1), strict=False):
+            part[:] = mean[:, None] + factor @ part
+        return z

@@ -1,0 +1,1 @@
+"""Priors, noise models and statistics of weighted samples."""
