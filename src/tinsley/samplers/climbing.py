@@ -37,6 +37,14 @@ class Peaks:
         pairs = (self.x, other.x), (self.heights, other.heights), (self.factors, other.factors)
         return Peaks(*map(np.concatenate, pairs))
 
+    def holds(self, x: Floats, heights: Floats) -> Mask:
+        """Which points lie on the upper slopes of one of these peaks, at the height expected."""
+        white = (x - self.x[:, None]) @ triangular_inverse(self.factors).transpose(0, 2, 1)
+        expected = 0.5 * np.einsum("knd,knd->kn", white, white)
+        drop = self.heights[:, None] - heights
+        near = (expected < 2 * x.shape[1] + 4) & (np.abs(drop - expected) < 0.5 * expected + 0.05)
+        return np.logical_or.reduce(near, axis=0)
+
     def distinct(self) -> "Peaks":
         """Highest first, and without those that lie within a width or so of a higher one."""
         peaks = self[np.argsort(-self.heights)]
@@ -49,10 +57,17 @@ class Peaks:
         return peaks[keep]
 
 
-def climb(target: Target, x: Floats, factors: Floats, tolerance: float, steps: int) -> Peaks:
+def climb(
+    target: Target,
+    x: Floats,
+    factors: Floats,
+    tolerance: float,
+    steps: int,
+    known: Peaks | None = None,
+) -> Peaks:
     """BFGS within the prior's box from each row of x, given a guess at the covariance there.
 
-    A climber stops when it gains less than `tolerance`.
+    A climber stops when it gains less than `tolerance`, or when it is about to reach a known peak.
     """
     x = x.copy()
     size = x.shape[1]
@@ -100,12 +115,16 @@ def climb(target: Target, x: Floats, factors: Floats, tolerance: float, steps: i
         stalls[active] = np.where(gains < tolerance, stalls[active] + 1, 0)
         settled = (gains < tolerance) & ((direction * push).sum(axis=1) < 2 * tolerance)
         active = active[~settled & (stalls[active] < 2)]
+        if known:
+            arrived = known.holds(x[active], heights[active])
+            heights[active[arrived]] = -np.inf
+            active = active[~arrived]
     # BFGS knows the correlations; the widths along the axes were measured directly.
     scales = np.sqrt(np.einsum("kii->ki", hessians))
     correlations = hessians / scales[:, None] / scales[:, :, None] + 1e-10 * np.eye(size)
     covariances = np.linalg.inv(correlations)
     factors = safe_cholesky((covariances + covariances.transpose(0, 2, 1)) / 2)
-    return Peaks(x, heights, factors * (widths * units)[:, :, None])
+    return Peaks(x, heights, factors * (widths * units)[:, :, None])[heights > -np.inf]
 
 
 def _derivatives(

@@ -19,6 +19,14 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
+def tamed_size(log_weights: Floats) -> float:
+    """The effective number of samples, were the five largest weights all equal to the fifth."""
+    rank = min(5, len(log_weights))
+    return effective_size(
+        np.exp(np.clip(log_weights - np.partition(log_weights, -rank)[-rank], -50, 0))
+    )
+
+
 def log_mean(log_weights: Floats) -> tuple[float, float]:
     """ln of the mean of independent weights, zeros included, and its standard error."""
     top = log_weights.max()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinsley.arrays import Floats, Indices, Mask
+from tinsley.stats.weights import tamed_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +39,7 @@ class Pool:
 
     def support(self, beta: float) -> float:
         """The effective number of points at β, were a few outliers among the weights tamed."""
-        logs = self.log_weights(beta)
-        rank = min(5, len(logs))
-        weights = np.exp(np.clip(logs - np.partition(logs, -rank)[-rank], -50, 0))
-        return float(weights.sum() ** 2 / (weights @ weights))
+        return tamed_size(self.log_weights(beta))
 
     def next_beta(self, beta: float, needed: float) -> float:
         """The highest β that leaves this much support."""

@@ -6,9 +6,9 @@ from tinsley.arrays import Floats
 from tinsley.model.parameters import JointPrior
 from tinsley.samplers.auto.pool import Pool
 from tinsley.samplers.climbing import Peaks
-from tinsley.samplers.proposals.mixture import Mixture
-from tinsley.samplers.proposals.proposal import Shape, forward
-from tinsley.stats.special import LOG_2PI, log_sum_exp
+from tinsley.samplers.proposals.mixture import Mixture, Spokes
+from tinsley.samplers.proposals.proposal import Proposal, Shape, forward
+from tinsley.stats.special import LOG_2PI
 from tinsley.stats.weights import normalised
 
 _OUTLIER = 10.0  # times a typical weight
@@ -18,31 +18,39 @@ _LIGHTEST_PEAK = 1e-6
 
 
 def outliers(pool: Pool, beta: float, most: int) -> Floats:
-    """The points with weights far above the rest, of shape (d, k)."""
+    """The points with weights far above the rest, of shape (k, d)."""
     weights = normalised(pool.log_weights(beta))
     rows = np.flatnonzero(weights * pool.support(beta) > _OUTLIER)
-    return pool.x[:, rows[np.argsort(-weights[rows])[:most]]]
+    return pool.x.T[rows[np.argsort(-weights[rows])[:most]]]
 
 
 def around_points(shape: Shape, x: Floats) -> Shape:
     """A narrower copy, at each point, of the component that is nearest to it."""
-    factors = 0.7 * shape.mixture.factors[shape.locate(x)[1]]
+    factors = 0.7 * shape.mixture.factors[shape.locate(x.T)[1]]
     shares = np.full(len(factors), 1 / len(factors))
-    return Shape(shape.maps, Mixture(shares, forward(shape.maps, x)[0].T, factors))
+    return Shape(shape.maps, Mixture(shares, forward(shape.maps, x.T)[0].T, factors))
 
 
-def uncovered(peaks: Peaks, shape: Shape, pool: Pool, prior: JointPrior) -> tuple[Peaks, Floats]:
-    """The peaks that stand far above the shape, and the mass of each relative to the pool's."""
-    log_total = log_sum_exp(pool.log_weights(1.0))
-    log_density = peaks.heights + prior.log_density(peaks.x, only_flat=True) - log_total
-    log_volumes = np.log(np.einsum("kii->ki", peaks.factors)).sum(axis=1)
-    log_masses = log_density + log_volumes + peaks.x.shape[1] * LOG_2PI / 2
+def spokes(shape: Shape) -> Shape:
+    """Long single tails on the shape as a whole, whose maps end by whitening it."""
+    size = shape.mixture.means.shape[1]
+    return Shape(shape.maps, Spokes(np.ones(1), np.zeros((1, size)), np.eye(size)[None]))
+
+
+def uncovered(
+    peaks: Peaks, proposal: Proposal, log_evidence: float, prior: JointPrior
+) -> tuple[Peaks, Floats]:
+    """The peaks that stand far above a proposal, and their masses in units of the evidence."""
+    log_density = peaks.heights + prior.log_density(peaks.x, only_flat=True) - log_evidence
+    widths = np.einsum("kii->ki", peaks.factors)
+    log_masses = log_density + np.log(widths).sum(axis=1) + peaks.x.shape[1] * LOG_2PI / 2
     # The peak itself may be on an edge, which a warp sends to infinity; so look beside it.
     low, high = prior.bounds.T
-    margin = 0.1 * np.minimum(np.linalg.norm(peaks.factors, axis=2), high - low)
-    margin = np.minimum(margin, 0.1 * np.abs(np.einsum("kii->ki", peaks.factors)))
+    margin = 0.1 * np.minimum(widths, high - low)
     beside = np.clip(peaks.x, low + margin, high - margin)
-    missed = log_density - shape.locate(beside.T)[0] > np.log(_OUTLIER)
+    missed = log_density - proposal.locate(beside.T, prior.log_density(beside))[0] > np.log(
+        _OUTLIER
+    )
     rows = np.flatnonzero(missed & (log_masses > np.log(_LIGHTEST_PEAK)))
     rows = rows[np.argsort(-log_masses[rows])[:_MOST_SEEDS]]
     return peaks[rows], np.exp(np.minimum(log_masses[rows], 50))

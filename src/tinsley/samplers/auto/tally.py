@@ -10,7 +10,14 @@ from tinsley.arrays import Floats, Indices
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.samplers.proposals.proposal import Proposal
-from tinsley.stats.weights import effective_size, log_mean, normalised, pareto_k, quantiles
+from tinsley.stats.weights import (
+    effective_size,
+    log_mean,
+    normalised,
+    pareto_k,
+    quantiles,
+    tamed_size,
+)
 
 PARETO_LIMIT = 0.7
 # A tail whose largest weight is within this factor of a typical one is too slight to matter.
@@ -42,11 +49,11 @@ class Tally:
         )
 
     def efficiency(self, beta: float) -> float:
-        """Effective samples of prior × likelihood^β for each draw."""
+        """Effective samples of prior × likelihood^β for each draw, outliers aside."""
         if not len(self.points):
             return 0.0
         logs = self.points.log_prior + beta * self.points.log_likelihood - self.log_proposal
-        return effective_size(normalised(logs)) / self.draws
+        return tamed_size(logs) / self.draws
 
     @cached_property
     def log_weights(self) -> Floats:

@@ -1,13 +1,15 @@
 """A triangular map that straightens curved ridges and evens out funnels.
 
-Each layer takes one coordinate to (y − μ) / σ, where μ is a sparse polynomial in the coordinates
-not yet taken and ln σ is linear in them. The order, the terms and their number are all chosen by
-the likelihood that they gain. Compare Parno & Marzouk (2018).
+Each layer takes one coordinate to (y − μ) / σ, where μ and ln σ are sums of a few terms in the
+coordinates not yet taken: polynomials and hinges for μ, hinges alone for ln σ. The order, the
+terms and their number are all chosen by the likelihood that they gain.
+Compare Parno & Marzouk (2018).
 """
 
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,23 +20,48 @@ _CROSS_TERMS_UP_TO = 12  # dimensions; beyond, they would outnumber what the poi
 _TERM_COST = 8.0  # log-likelihood, over all the points, that a term must gain
 _SMALLEST_GAIN = 0.03  # for a whole layer, a point
 _MOST_TERMS = 16
-_LARGEST_LOG_SCALE = 30.0
+_KNOTS = (-1.2, 0.0, 1.2)
+_LOG_SCALE = 15.0  # the most that ln σ may reach, either way
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Products of three coordinates, where the last index stands for 1; then hinges |y − knot|."""
+
+    factors: Indices
+    knots: Floats  # for the last of the rows
+
+    def __len__(self) -> int:
+        return len(self.factors)
+
+    def __getitem__(self, rows: Indices) -> "Terms":
+        first = len(self) - len(self.knots)
+        return Terms(self.factors[rows], self.knots[rows[rows >= first] - first])
+
+    def __call__(self, padded: Floats) -> Floats:
+        values = padded[self.factors[:, 0]]
+        first, one = len(self) - len(self.knots), len(padded) - 1
+        for row, (_, second, third) in zip(values, self.factors[:first].tolist(), strict=False):
+            if second != one:
+                row *= padded[second] if third == one else padded[second] * padded[third]
+        values[first:] -= self.knots[:, None]
+        np.abs(values[first:], out=values[first:])
+        return values
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Each row of `terms` lists the three factors of a monomial; the last index stands for 1."""
+    """The map of one coordinate."""
 
     axis: int
-    terms: Indices
-    shift: Floats
-    log_scale: Floats
-    size: int  # how many coefficients a Gaussian would not have had
+    terms: Terms
+    coefficients: Floats  # of μ and of ln σ
+    size: int  # how many of them a Gaussian would not have had
 
     def location(self, padded: Floats) -> tuple[Floats, Floats]:
         """μ and ln σ."""
-        log_scale = np.clip(self.log_scale @ padded, -_LARGEST_LOG_SCALE, _LARGEST_LOG_SCALE)
-        return self.shift @ _monomials(padded, self.terms), log_scale
+        shift, log_scale = self.coefficients @ self.terms(padded)
+        return shift, np.minimum(np.maximum(log_scale, -_LOG_SCALE), _LOG_SCALE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +93,16 @@ def _padded(y: Floats) -> Floats:
     return np.vstack([y, np.ones(y.shape[1])])
 
 
-def _monomials(padded: Floats, terms: Indices) -> Floats:
-    return padded[terms[:, 0]] * padded[terms[:, 1]] * padded[terms[:, 2]]
-
-
 @cache
-def _library(size: int) -> Indices:
+def _library(size: int) -> Terms:
     """The linear terms, the constant, and then the curved terms on offer."""
     axes = range(size)
-    pairs = [(i, i) for i in axes]
-    if size <= _CROSS_TERMS_UP_TO:
-        pairs = list(combinations_with_replacement(axes, 2))
-    linear = [(i, size, size) for i in range(size + 1)]
-    return np.array(linear + [(i, j, size) for i, j in pairs] + [(i, i, i) for i in axes])
+    few = size <= _CROSS_TERMS_UP_TO
+    pairs = combinations_with_replacement(axes, 2) if few else zip(axes, axes, strict=True)
+    knots = _KNOTS if few else (0.0,)
+    rows = [(i, size, size) for i in range(size + 1)] + [(i, j, size) for i, j in pairs]
+    rows += [(i, i, i) for i in axes if few] + [(i, size, size) for i in axes for _ in knots]
+    return Terms(np.array(rows), np.tile(knots, size))
 
 
 def fit_bend(x: Floats, weights: Floats) -> Bend | None:
@@ -90,13 +114,25 @@ def fit_bend(x: Floats, weights: Floats) -> Bend | None:
     fitter = _Fitter((x - mean) / scale, weights)
     remaining = np.ones(len(x) + 1, dtype=bool)
     offers = {axis: fitter.layer(axis, remaining) for axis in range(len(x))}
-    layers = []
-    while offers := {axis: offer for axis, offer in offers.items() if offer[0] > _SMALLEST_GAIN}:
-        layer = offers.pop(max(offers, key=lambda axis: offers[axis][0]))[1]
-        layers.append(layer)
-        remaining[layer.axis] = False
-        offers = {axis: fitter.layer(axis, remaining) for axis in offers}
+    current, layers = set(offers), []
+    while offers := {axis: offer for axis, offer in offers.items() if offer.gain > _SMALLEST_GAIN}:
+        # Once taken, an axis can explain no other, so one that many lean on is left for last.
+        leaned_on = np.sum([offer.gain * offer.reliance for offer in offers.values()], axis=0)
+        axis = max(offers, key=lambda axis: offers[axis].gain - leaned_on[axis])
+        if axis in current:
+            layers.append(offers.pop(axis).layer)
+            remaining[axis] = False
+            current.clear()
+        else:
+            offers[axis] = fitter.layer(axis, remaining)
+            current.add(axis)
     return Bend(mean, scale, tuple(layers)) if layers else None
+
+
+class _Offer(NamedTuple):
+    layer: Layer
+    gain: float  # over a linear layer
+    reliance: Floats  # each axis's share of the curved terms
 
 
 class _Fitter:
@@ -106,46 +142,52 @@ class _Fitter:
         self.weights = weights
         self.terms = _library(len(y))
         self.linear = len(y) + 1
-        self.features = _monomials(_padded(y), self.terms)
+        self.features = self.terms(_padded(y))
         self.gram = (self.features * weights) @ self.features.T
         self.cost = _TERM_COST / effective_size(weights)
 
-    def layer(self, axis: int, remaining: Mask) -> tuple[float, Layer]:
-        """The best layer for this axis, and its gain over a linear one."""
+    def layer(self, axis: int, remaining: Mask) -> _Offer:
+        """The best layer for this axis."""
         usable = remaining.copy()
         usable[axis] = False
-        allowed = np.logical_and.reduce(usable[self.terms], axis=1)
+        allowed = np.logical_and.reduce(usable[self.terms.factors], axis=1)
+        straight = allowed & (self.terms.factors[:, 1] == len(usable) - 1)
         forced = np.flatnonzero(usable)
-        features, weights, linear = self.features, self.weights, self.features[: self.linear]
+        features, weights, gram = self.features, self.weights, self.gram
 
-        gram = self.gram
-        shift, plain, _ = _regress(gram, gram[axis], gram[axis, axis], forced, allowed, self.cost)
-        log_scale = np.zeros(self.linear)
-        for reweighted in (False, True, True):
-            if reweighted:
-                tilted = weights * np.exp(-2 * log_scale @ linear)
-                gram = (features * (tilted / tilted.sum())) @ features.T
-                shift = _regress(gram, gram[axis], gram[axis, axis], forced, allowed, self.cost)[0]
+        shift, plain = _regress(gram, gram[axis], gram[axis, axis], forced, allowed, self.cost)
+        for attempt in range(2):
             squares = (features[axis] - shift @ features) ** 2
             logs = 0.5 * np.log(squares + 1e-300)
-            weighted = logs * weights
-            moments = self.gram[: self.linear, : self.linear], linear @ weighted, weighted @ logs
-            log_scale = _regress(*moments, forced[-1:], usable, self.cost)[0]
-            log_scale[-1] = 0.0
+            moments = features @ (logs * weights), weights @ logs**2
+            log_scale = _regress(self.gram, *moments, forced[-1:], straight, self.cost)[0]
+            log_scale[forced[-1]] = 0.0
             if not log_scale.any():
                 break
-        # The coordinates have zero mean, so ln σ has too, and only the variance is left to compare.
-        variance = weights @ (squares * np.exp(-2 * log_scale @ linear))
-        size = np.count_nonzero(shift[self.linear :]) + np.count_nonzero(log_scale)
-        gain = 0.5 * np.log(plain / variance) - size * self.cost / 2 if size else 0.0
-        used = np.flatnonzero(shift)
-        return float(gain), Layer(axis, self.terms[used], shift[used], log_scale, int(size))
+            log_scale[forced[-1]] = -log_scale @ self.gram[forced[-1]]
+            precisions = np.exp(-2 * np.clip(log_scale @ features, -_LOG_SCALE, _LOG_SCALE))
+            if attempt or np.sqrt(weights @ precisions * (weights @ (1 / precisions))) < 1.5:
+                squares *= precisions
+                break
+            # The scale varies much, so the narrow part must have its say in the centre line.
+            tilted = weights * precisions
+            gram = (features * (tilted / tilted.sum())) @ features.T
+            cost = self.cost * effective_size(weights) / effective_size(tilted)
+            shift = _regress(gram, gram[axis], gram[axis, axis], forced, allowed, cost)[0]
+        # ln σ has zero mean, so only the variances are left to compare.
+        size = int(np.count_nonzero(shift[self.linear :]) + np.count_nonzero(log_scale))
+        gain = 0.5 * np.log(plain / (weights @ squares)) - size * self.cost / 2 if size else 0.0
+        used = np.flatnonzero((shift != 0) | (log_scale != 0))
+        curved = (log_scale != 0) | ((shift != 0) & (np.arange(len(shift)) >= self.linear))
+        reliance = np.bincount(self.terms.factors[curved].ravel(), minlength=self.linear)[:-1]
+        layer = Layer(axis, self.terms[used], np.stack([shift, log_scale])[:, used], size)
+        return _Offer(layer, float(gain), reliance / max(reliance.sum(), 1))
 
 
 def _regress(
     gram: Floats, moments: Floats, total: float, forced: Indices, allowed: Mask, cost: float
-) -> tuple[Floats, float, float]:
-    """Forward selection. The coefficients, and the variance left before and after selecting."""
+) -> tuple[Floats, float]:
+    """Forward selection. The coefficients, and the variance that the forced terms leave."""
     factor = np.linalg.cholesky(gram[np.ix_(forced, forced)] + 1e-12 * np.eye(len(forced)))
     solved = np.linalg.solve(factor, np.column_stack([gram[forced], moments[forced]]))
     basis, explained = solved[:, :-1], solved[:, -1]
@@ -168,4 +210,4 @@ def _regress(
     coefficients = np.zeros(len(gram))
     system = gram[np.ix_(chosen, chosen)] + 1e-12 * np.eye(len(chosen))
     coefficients[chosen] = np.linalg.solve(system, moments[chosen])
-    return coefficients, plain, variance
+    return coefficients, plain

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from tinsley.arrays import Floats
+from tinsley.arrays import Floats, Indices
 from tinsley.samplers.proposals.affine import safe_cholesky
 from tinsley.samplers.proposals.mixture import Mixture
-from tinsley.stats.weights import effective_size
+from tinsley.stats.weights import effective_size, resample
 
 MOST_COMPONENTS = 128
+# In log-likelihood a point, for each e-fold more components. Less would not repay their time.
+_COMPONENT_COST = 0.1
 
 
 def component_size(dimension: int) -> int:
@@ -18,6 +20,11 @@ def component_size(dimension: int) -> int:
 def smallest_group(dimension: int) -> int:
     """The fewest effective points that give a usable covariance."""
     return 2 * dimension + 6
+
+
+def loads_of(groups: Indices, weights: Floats) -> Floats:
+    """A row of weights for each group."""
+    return (groups == np.flatnonzero(np.bincount(groups))[:, None]) * weights
 
 
 def group_sizes(loads: Floats) -> Floats:
@@ -48,25 +55,59 @@ def memberships(log_terms: Floats) -> tuple[Floats, Floats]:
     return terms / total, top + np.log(total)
 
 
+def score(y: Floats, weights: Floats, loads: Floats) -> float:
+    """The mean log-likelihood that the mixture of these rows would have on fresh points."""
+    mixture = moments(y, loads)
+    fitted = weights @ memberships(mixture.log_cores(y))[1]
+    overfit = mixture.shares @ _optimism(group_sizes(loads), len(y))
+    return float(fitted - overfit - _COMPONENT_COST * np.log(len(loads)))
+
+
+def _optimism(sizes: Floats, dimension: int) -> Floats:
+    """How much better a Gaussian fits its own points than fresh ones (Hurvich & Tsai 1989)."""
+    return 1.2 * component_size(dimension) / np.maximum(sizes - dimension - 2, 1)
+
+
 def fit_mixture(
     y: Floats, weights: Floats, loads: Floats, rng: np.random.Generator, rounds: int
 ) -> tuple[Mixture, Floats]:
     """A mixture and its memberships, starting from these rows of weights.
 
-    Each round tries to split every component. A change is kept if it gains more likelihood than its
-    parameters would gain by chance.
+    Each round tries to split every component, and is kept if that raises the score.
     """
     price = 1.2 * component_size(len(y)) / effective_size(weights)
     loads = _expectation_maximisation(y, weights, loads, 2)
-    loads = _merged(y, weights, loads, price / 2)
-    for _ in range(rounds):
-        before = len(loads)
-        if before < MOST_COMPONENTS:
-            loads = _split(y, weights, loads, price, rng)
-        if len(loads) == before:
-            break
-        loads = _expectation_maximisation(y, weights, loads, 2)
+    loads = _merged(y, weights, loads, price + _COMPONENT_COST / len(loads))
+    best = score(y, weights, loads) if rounds else 0.0
+    for change in [_split] * rounds + [_scattered] * (rounds > 1):
+        other = change(y, weights, loads, price, rng)
+        if len(loads) < len(other) <= MOST_COMPONENTS:
+            other = _expectation_maximisation(y, weights, other, 2)
+            if (value := score(y, weights, other)) > best:
+                loads, best = other, value
     return moments(y, loads), loads
+
+
+def _scattered(
+    y: Floats, weights: Floats, loads: Floats, price: float, rng: np.random.Generator
+) -> Floats:
+    """Many small components in place of these.
+
+    A lattice of peaks or a ring gains nothing from any one split.
+    """
+    room = int(effective_size(weights) / (3 * smallest_group(len(y))))
+    count = min(max(3 * len(loads), 24), room, MOST_COMPONENTS)
+    if count < 2 * len(loads):
+        return loads
+    # Seeds as in k-means++: each is drawn in proportion to its squared distance from the others.
+    distances, groups = np.full(len(weights), 1e100), np.zeros(len(weights), dtype=np.intp)
+    for index in range(count):
+        offsets = y - y[:, resample(weights * distances, 1, rng)]
+        here = np.einsum("dn,dn->n", offsets, offsets)
+        groups[here < distances] = index
+        distances = np.minimum(distances, here)
+    other = _expectation_maximisation(y, weights, loads_of(groups, weights), 4)
+    return _merged(y, weights, _merged(y, weights, other, price), price)
 
 
 def _expectation_maximisation(y: Floats, weights: Floats, loads: Floats, steps: int) -> Floats:
@@ -118,7 +159,7 @@ def _split(
         )
         white = parent.whiten(y[:, members])[0]
         gain, side = _bisect(white, load[members] / mass, rng)
-        if gain * mass < price:
+        if gain < 0.7 * _COMPONENT_COST:
             rows.append(load)
             continue
         halves = np.zeros((2, len(load)))
@@ -138,11 +179,14 @@ def _bisect(white: Floats, weights: Floats, rng: np.random.Generator) -> tuple[f
     sides = np.vstack([directions @ white > 0, radii > size])
     shares = np.stack([sides, ~sides]) * 0.98 + 0.01
     baseline = -0.5 * (size * np.log(2 * np.pi) + weights @ radii)
+    baseline -= _optimism(group_sizes(weights[None]), size)[0]
     for step in range(6):
         log_terms = moments(white, (shares * weights).reshape(-1, count)).log_cores(white)
         shares, log_density = memberships(log_terms.reshape(2, -1, count))
-        sizes = group_sizes((shares * weights).reshape(-1, count)).reshape(2, -1).min(axis=0)
-        gains = np.where(sizes >= smallest_group(size), log_density @ weights - baseline, -np.inf)
+        sizes = group_sizes((shares * weights).reshape(-1, count)).reshape(2, -1)
+        overfit = ((shares @ weights) * _optimism(sizes, size)).sum(axis=0)
+        gains = log_density @ weights - overfit - baseline
+        gains[sizes.min(axis=0) < smallest_group(size)] = -np.inf
         if step == 1:
             shares = shares[:, [gains.argmax()]]
         if gains.max() == -np.inf:

@@ -1,6 +1,7 @@
 """Fitting a shape to importance-weighted points."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tinsley.arrays import Floats, Indices
 from tinsley.samplers.proposals import clustering
 from tinsley.samplers.proposals.affine import fit_whitening
 from tinsley.samplers.proposals.bend import fit_bend
-from tinsley.samplers.proposals.proposal import Map, Shape, forward
+from tinsley.samplers.proposals.proposal import Map, Shape
 from tinsley.samplers.proposals.warp import fit_warp
 from tinsley.stats.weights import effective_size
 
@@ -16,6 +17,8 @@ from tinsley.stats.weights import effective_size
 _FAIR_SHARE = 0.25
 # ... this factor. So a small mode keeps its points, and a dying one fades out.
 _LARGEST_BOOST = 300.0
+# A warp is a poor guide beyond the points, and worse under a bend, so it must gain this much.
+_WARP_COST = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +29,6 @@ class TrainingSet:
     weights: Floats
     groups: Indices
     restore: Floats
-
-    @property
-    def loads(self) -> Floats:
-        """A row of weights for each group."""
-        return (self.groups == np.unique(self.groups)[:, None]) * self.weights
 
 
 def training_set(
@@ -72,36 +70,53 @@ def fit_shape(
     lifted; the rest follows the true masses.
     """
     x, weights = points.x, points.weights
-    loads = clustering.viable(points.loads, len(x))
-    maps, y = _coordinates(x, weights, loads, bounds)
+    loads = clustering.viable(clustering.loads_of(points.groups, weights), len(x))
+    _, maps, y, loads = _coordinates(x, weights, loads, bounds)
     mixture, loads = clustering.fit_mixture(y, weights, loads, rng, rounds)
     true = loads @ points.restore
     shares = (1 - even) * true / true.sum() + even * mixture.shares / mixture.shares.sum()
     # A covariance from few points is too small in some directions.
-    margins = np.sqrt(1 + (len(x) + 2) / clustering.group_sizes(loads))
+    margins = np.sqrt(1 + (len(x) + 3) / np.maximum(clustering.group_sizes(loads) - len(x) - 2, 3))
     factors = mixture.factors * margins[:, None, None]
     return Shape(maps, replace(mixture, shares=shares, factors=factors))
 
 
-def _coordinates(
-    x: Floats, weights: Floats, loads: Floats, bounds: Floats
-) -> tuple[tuple[Map, ...], Floats]:
-    """Of plain, warped, bent and both, the maps under which the groups are most Gaussian."""
-    warp = fit_warp(x, weights, bounds)
-    offers: list[tuple[tuple[Map, ...], Floats, float]] = []
-    for start in [(), (warp,)] if warp else [()]:
-        y, log_slope = forward(start, x)
-        offers.append((start, y, float(weights @ log_slope)))
-        if bend := fit_bend(y, weights):
-            z, more = bend.forward(y)
-            cost = 2 * sum(layer.size for layer in bend.layers) / effective_size(weights)
-            offers.append(((*start, bend), z, float(weights @ (log_slope + more)) - cost))
-    scored: list[tuple[float, tuple[Map, ...], Floats]] = []
-    for maps, y, score in offers:
+class _Frame(NamedTuple):
+    score: float
+    maps: tuple[Map, ...]
+    white: Floats
+    loads: Floats
+
+
+def _coordinates(x: Floats, weights: Floats, loads: Floats, bounds: Floats) -> _Frame:
+    """The maps under which the groups are most Gaussian, for what each map costs."""
+    support = effective_size(weights)
+
+    def frame(maps: tuple[Map, ...], y: Floats, score: float) -> _Frame:
         whitening = fit_whitening(y, weights)
         white, log_volume = whitening.forward(y)
-        if len(offers) > 1:
-            log_terms = clustering.moments(white, loads).log_cores(white)
-            score += log_volume + float(weights @ clustering.memberships(log_terms)[1])
-        scored.append((score, (*maps, whitening), white))
-    return max(scored, key=lambda offer: offer[0])[1:]
+        # In good coordinates one component may do for all the groups.
+        choices = [loads, weights[None]][: len(loads)]
+        scores = [clustering.score(white, weights, rows) for rows in choices]
+        best = int(np.argmax(scores))
+        return _Frame(score + log_volume + scores[best], (*maps, whitening), white, choices[best])
+
+    def bent(maps: tuple[Map, ...], y: Floats, score: float) -> list[_Frame]:
+        bend = fit_bend(y, weights)
+        if not bend:
+            return []
+        y, log_slope = bend.forward(y)
+        maps += (bend,)
+        score += float(weights @ log_slope) - 2 * sum(layer.size for layer in bend.layers) / support
+        if after := fit_warp(y, weights, np.tile([-np.inf, np.inf], (len(y), 1))):
+            z, log_slope = after.forward(y)
+            more = float(weights @ log_slope) - _WARP_COST
+            return [frame(maps, y, score), frame((*maps, after), z, score + more)]
+        return [frame(maps, y, score)]
+
+    frames = [frame((), x, 0.0), *bent((), x, 0.0)]
+    if warp := fit_warp(x, weights, bounds):
+        y, log_slope = warp.forward(x)
+        score = float(weights @ log_slope) - _WARP_COST
+        frames += [frame((warp,), y, score), *bent((warp,), y, score - 2 * _WARP_COST)]
+    return max(frames, key=lambda frame: frame.score)

@@ -8,11 +8,12 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.samplers.proposals.affine import triangular_inverse
-from tinsley.stats.special import LOG_2PI
+from tinsley.stats.special import LOG_2PI, log_sum_exp
 
 # This share of each component is a Student-t, which bounds the weight of an unforeseen point.
 TAIL_SHARE = 0.1
 TAIL_DOF = 3.0
+_STRETCH = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,3 +68,22 @@ class Mixture:
         for mean, factor, part in zip(self.means, self.factors, np.split(z, ends, 1), strict=False):
             part[:] = mean[:, None] + factor @ part
         return z
+
+
+class Spokes(Mixture):
+    """One Gaussian whose draws are each stretched along one of its axes.
+
+    A Student-t is long in every direction at once, so in many dimensions its far draws miss a tail
+    that is long in just one.
+    """
+
+    def log_terms(self, y: Floats) -> Floats:
+        squares = self.whiten(y)[0] ** 2
+        stretched = log_sum_exp(0.5 * (1 - _STRETCH**-2) * squares) - math.log(_STRETCH * len(y))
+        return (stretched - 0.5 * (squares.sum(axis=0) + len(y) * LOG_2PI) - self.log_volumes)[None]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        size = self.means.shape[1]
+        z = rng.standard_normal((size, count))
+        z[rng.integers(size, size=count), np.arange(count)] *= _STRETCH
+        return self.means[0][:, None] + self.factors[0] @ z

@@ -1,106 +1,192 @@
-"""A change of variable along single axes, which opens hard edges and draws in long tails."""
+"""Changes of variable along single axes, which open hard edges and make marginals Gaussian."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
 from tinsley.arrays import Floats
-from tinsley.stats.weights import mean_and_covariance, quantiles
+from tinsley.stats.weights import effective_size, mean_and_covariance, quantiles
 
 _TINY = 1e-300
 # A warp bends straight ridges, so it must earn this much log-likelihood a point.
-_SMALLEST_GAIN = 0.02
+_SMALLEST_GAIN = 0.01
+_STEEPEST = 4.0
+# The log-odds of a normal deviate y are close to A y + B y³ (Page 1977), which inverts exactly.
+_A, _B = 1.5976, 0.070566
+_ROOT = 2 * math.sqrt(_A / (3 * _B))
 
 
 @dataclass(frozen=True)
-class Open:
-    """ln (x − low) − ln (high − x), without the term of an infinite limit."""
+class Odds:
+    """ln (x − low) − ln (high − x); `scale` stands in for the distance to an infinite limit."""
 
-    axis: int
     low: float
     high: float
+    scale: float
 
     def forward(self, x: Floats) -> tuple[Floats, Floats]:
-        """The new coordinate and ln |dy/dx|. An edge or beyond maps far out into a tail."""
-        above = np.log(np.maximum(x - self.low, _TINY)) if self.low > -np.inf else np.zeros(1)
-        below = np.log(np.maximum(self.high - x, _TINY)) if self.high < np.inf else np.zeros(1)
+        """The new coordinate and ln |dy/dx|. An edge, or beyond, maps far out into a tail."""
+        above, below = (
+            np.log(np.maximum(gap, _TINY) if math.isfinite(edge) else [self.scale])
+            for edge, gap in ((self.low, x - self.low), (self.high, self.high - x))
+        )
         width = self.high - self.low
-        return above - below, (np.log(width) if width < np.inf else 0.0) - above - below
+        return above - below, math.log(width if width < math.inf else self.scale) - above - below
 
     def inverse(self, y: Floats) -> Floats:
-        if self.high == np.inf:
-            return self.low + np.exp(y)
-        if self.low == -np.inf:
-            return self.high - np.exp(-y)
+        if self.high == math.inf:
+            return self.low + self.scale * np.exp(y)
+        if self.low == -math.inf:
+            return self.high - self.scale * np.exp(-y)
         gap = (self.high - self.low) / (1 + np.exp(np.abs(y)))
         return np.where(y < 0, self.low + gap, self.high - gap)
+
+
+@dataclass(frozen=True)
+class Probit:
+    """From log-odds to a normal deviate, so that a flat density up to an edge becomes Gaussian."""
+
+    def forward(self, x: Floats) -> tuple[Floats, Floats]:
+        y = _ROOT * np.sinh(np.arcsinh(x * (3 / (_A * _ROOT))) / 3)
+        return y, -np.log(_A + 3 * _B * y * y)
+
+    def inverse(self, y: Floats) -> Floats:
+        return y * (_A + _B * y * y)
 
 
 @dataclass(frozen=True)
 class Compress:
     """asinh ((x − centre) / scale): linear in the core and logarithmic in the tails."""
 
-    axis: int
     centre: float
     scale: float
 
     def forward(self, x: Floats) -> tuple[Floats, Floats]:
         u = (x - self.centre) / self.scale
-        return np.arcsinh(u), -np.log(np.hypot(1, u) * self.scale)
+        return np.arcsinh(u), -0.5 * np.log(1 + u * u) - math.log(self.scale)
 
     def inverse(self, y: Floats) -> Floats:
         return self.centre + self.scale * np.sinh(y)
 
 
-@dataclass(frozen=True)
-class Warp:
-    """At most one map an axis."""
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Piecewise linear from `knots` to `scores`, and straight on past both ends."""
 
-    maps: tuple[Open | Compress, ...]
+    knots: Floats
+    scores: Floats
+
+    def forward(self, x: Floats) -> tuple[Floats, Floats]:
+        slopes = np.diff(self.scores) / np.diff(self.knots)
+        # With so few knots, counting beats a binary search.
+        piece = (x > self.knots[1:-1, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+        return self.scores[piece] + slopes[piece] * (x - self.knots[piece]), np.log(slopes)[piece]
+
+    def inverse(self, y: Floats) -> Floats:
+        return Table(self.scores, self.knots).forward(y)[0]
+
+
+Step: TypeAlias = Odds | Probit | Compress | Table
+
+
+def _through(steps: tuple[Step, ...], x: Floats) -> tuple[Floats, Floats]:
+    log_slope = np.zeros(len(x))
+    for step in steps:
+        x, term = step.forward(x)
+        log_slope += term
+    return x, log_slope
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """The steps that some of the axes go through."""
+
+    steps: dict[int, tuple[Step, ...]]
 
     def forward(self, x: Floats) -> tuple[Floats, Floats]:
         y, log_slope = x.copy(), np.zeros(x.shape[1])
-        for part in self.maps:
-            y[part.axis], term = part.forward(x[part.axis])
+        for axis, steps in self.steps.items():
+            y[axis], term = _through(steps, x[axis])
             log_slope += term
         return y, log_slope
 
     def inverse(self, y: Floats) -> Floats:
         x = y.copy()
-        for part in self.maps:
-            x[part.axis] = part.inverse(y[part.axis])
+        for axis, steps in self.steps.items():
+            for step in reversed(steps):
+                x[axis] = step.inverse(x[axis])
         return x
+
+
+@cache
+def _grid(pieces: int) -> tuple[Floats, Floats]:
+    """Normal scores for the knots, and their cumulative probabilities."""
+    scores = np.linspace(-1, 1, pieces + 1) * (1.9 + 0.04 * pieces)
+    return scores, 1 / (1 + np.exp(-Probit().inverse(scores)))
+
+
+def _options(
+    x: Floats, weights: Floats, low: float, high: float, pieces: int
+) -> list[tuple[Step, ...]]:
+    """For one axis: a smooth map if edges or tails call for one, and a table of its quantiles."""
+    scores, levels = _grid(pieces)
+    marks = quantiles(x, weights, [0.005, 0.25, 0.5, 0.75, 0.995, *levels])
+    (first, lower, middle, upper, last), knots = marks[:5], marks[5:]
+    if not (low < middle < high and lower < upper):
+        return []
+    base: tuple[Step, ...]
+    if min(first - low, high - last) < 0.04 * (last - first):
+        odds = Odds(low, high, min(middle - low, high - middle))
+        options, base = [(odds,), (odds, Probit())], (odds, Probit())
+    elif last - first > 6 * (upper - lower):
+        base = (Compress(middle, (upper - lower) / 2),)
+        options = [base]
+    else:
+        options, base = [], (Compress(middle, (last - first) / 2),)
+    knots = _through(base, knots)[0]
+    gaps = np.diff(knots)
+    # At a sharp change of slope a table would cut off the foot of a peak. Mixtures do better there.
+    if (gaps[1:] < _STEEPEST * gaps[:-1]).all() and (gaps[:-1] < _STEEPEST * gaps[1:]).all():
+        options.append((*base, Table(knots, scores)))
+    return options
 
 
 def fit_warp(x: Floats, weights: Floats, bounds: Floats) -> Warp | None:
     """The maps under which the points are most nearly Gaussian, if any helps."""
-    options: list[Open | Compress] = []
-    for axis, (row, (low, high)) in enumerate(zip(x, bounds, strict=True)):
-        first, lower, middle, upper, last = quantiles(row, weights, [0.005, 0.25, 0.5, 0.75, 0.995])
-        if min(first - low, high - last) < 0.04 * (last - first):
-            options.append(Open(axis, low, high))
-        if last - first > 6 * (upper - lower) > 0:
-            options.append(Compress(axis, middle, (upper - lower) / 2))
+    size, support = len(x), effective_size(weights)
+    pieces = int(np.clip(support**0.5 / 3, 6, 24))
+    options = [
+        (axis, steps)
+        for axis in range(size)
+        for steps in _options(x[axis], weights, *bounds[axis].tolist(), pieces)
+    ]
     if not options:
         return None
-    size = len(x)
-    images = [option.forward(x[option.axis]) for option in options]
+    images = [_through(steps, x[axis]) for axis, steps in options]
     covariance = mean_and_covariance(np.vstack([x, *(y for y, _ in images)]).T, weights)[1]
-    bonus = np.array([0.0] * size + [weights @ slope - _SMALLEST_GAIN for _, slope in images])
+    bonus = np.zeros(size + len(options))
+    for row, ((_, steps), (_, log_slope)) in enumerate(zip(options, images, strict=True), size):
+        noise = 1.5 * pieces / support * isinstance(steps[-1], Table)
+        bonus[row] = weights @ log_slope - _SMALLEST_GAIN - noise
+    axes = np.array([*range(size), *(axis for axis, _ in options)])
+    alone = bonus - 0.5 * np.log(np.diag(covariance) + _TINY)
+    promising = np.flatnonzero(alone >= alone[axes] - _SMALLEST_GAIN)
 
     def score(rows: list[int]) -> float:
-        return bonus[rows].sum() - 0.5 * np.linalg.slogdet(covariance[np.ix_(rows, rows)])[1]
+        return bonus[rows].sum() - 0.5 * np.linalg.slogdet(covariance[rows][:, rows])[1]
 
-    moves = [(option.axis, size + index) for index, option in enumerate(options)]
     # A ridge may need several axes to change together, so search from both ends.
-    everything = dict(moves)
+    best_alone = [int(np.where(axes == axis, alone, -np.inf).argmax()) for axis in range(size)]
     results = []
-    for rows in (list(range(size)), [everything.get(axis, axis) for axis in range(size)]):
-        best = score(rows)
-        for axis, row in moves + [(axis, axis) for axis in everything]:
-            trial = [*rows[:axis], row, *rows[axis + 1 :]]
-            if row != rows[axis] and (value := score(trial)) > best:
-                rows, best = trial, value
-        results.append((best, rows))
-    maps = tuple(options[row - size] for row in max(results)[1] if row >= size)
-    return Warp(maps) if maps else None
+    for rows in {tuple(range(size)), tuple(best_alone)}:
+        chosen, best = list(rows), score(list(rows))
+        for row in promising:
+            trial = [*chosen[: axes[row]], int(row), *chosen[axes[row] + 1 :]]
+            if trial != chosen and (value := score(trial)) > best:
+                chosen, best = trial, value
+        results.append((best, chosen))
+    steps = dict(options[row - size] for row in max(results)[1] if row >= size)
+    return Warp(steps) if steps else None

@@ -1,0 +1,179 @@
+"""One round of learning: pool the draws, raise β, and make the next proposal."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.model.target import Target
+from tinsley.samplers.auto import scouting, seeds, shortcut
+from tinsley.samplers.auto.pool import Pool
+from tinsley.samplers.auto.scouting import Survey
+from tinsley.samplers.auto.state import State
+from tinsley.samplers.auto.tally import Tally
+from tinsley.samplers.climbing import Peaks
+from tinsley.samplers.proposals.fitting import fit_shape, training_set
+from tinsley.samplers.proposals.proposal import Proposal, Shape
+from tinsley.stats.special import log_sum_exp
+from tinsley.stats.weights import normalised
+
+LARGEST_BATCH = 4_000_000  # numbers, not points
+_WINDOW = 2  # earlier proposals that still count towards a new point's coverage
+_POOR = 0.2  # effective samples a call
+_MOST_EFFORT = 16.0
+_MOST_SEARCHES = 12
+_MOST_STRAYS = 8
+_SURVEY_SIZE = 8000
+# Shares of the draws: the prior's, around stray points, and from a higher temperature.
+_PRIOR_SHARE, _STRAY_SHARE, _BROADER_SHARE = 0.01, 0.1, 0.08
+_SPOKES_SHARE = 0.12
+NEW_MASS = 0.005  # a find of this share of the posterior calls for more searching
+
+
+def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
+    """Replace the proposal, and say how many draws would let the next round advance."""
+    size, tally = len(state.names), state.tally
+    per_draw = tally.efficiency(state.beta)
+    per_call = per_draw * tally.draws / len(tally.points)
+    if state.beta == 1 and not state.new_mode:
+        state.effort *= 1.5
+    elif state.fits:
+        state.effort *= 1.25 if per_call < _POOR / 2 else 0.85
+    state.effort = min(max(state.effort, 1.0), _MOST_EFFORT)
+    components = len(state.proposal.shapes[0].mixture) if state.fits else 1
+    needed = min(state.effort * state.thrift.needed(size, components), LARGEST_BATCH / size / 8)
+
+    survey = _survey(tally, state.beta, target, rng)
+    if not state.searches:
+        state.surveys.append(survey)
+    if state.fits and state.beta < 0.7:
+        state.broader = state.proposal.shapes[0]
+    _absorb(state, target)
+    if shortcut.is_due(state, target) and (found := shortcut.attempt(state, target, rng)):
+        state.proposal, state.tally = found
+        _absorb(state, target)
+        state.beta, shape = 1.0, state.proposal.shapes[0]
+        state.broader = shortcut.gaussian_shape(state.peaks, 1 + 1.5 / size**0.5)
+        per_call = per_draw = state.tally.efficiency(1.0)
+    else:
+        state.beta = state.pool.next_beta(state.beta, needed)
+        pool = state.pool = state.pool.pruned(state.beta)
+        last = state.beta == 1
+        points = training_set(
+            pool.x, pool.log_weights(state.beta), pool.groups, int(3 * needed), rng
+        )
+        rounds = 2 if per_call < _POOR else 1 if per_call < (0.7 if last else 0.5) else 0
+        shape = fit_shape(points, target.prior.bounds, rng, rounds, even=0.3 if last else 1.0)
+    state.proposal = _insured(state, shape, survey, per_call, target, rng)
+    state.fits += 1
+    return state.thrift.surplus * needed / min(max(per_draw, 0.15) / 0.6, 1.0)
+
+
+def _insured(
+    state: State,
+    shape: Shape,
+    survey: Survey,
+    efficiency: float,
+    target: Target,
+    rng: np.random.Generator,
+) -> Proposal:
+    """The fitted shape, with small shares for whatever it may miss."""
+    last = state.beta == 1
+    strays = np.vstack(
+        [seeds.outliers(state.pool, state.beta, _MOST_STRAYS), state.escaped[:_MOST_STRAYS]]
+    )
+    state.escaped = strays[:0]
+    parts = [(seeds.around_points(shape, strays), _STRAY_SHARE)] if len(strays) else []
+    if last:
+        parts += _scout(state, shape, survey, strays, target, rng)
+    spare = [(state.broader, _BROADER_SHARE)] if last and state.broader else []
+    if len(strays) or efficiency < 0.5:
+        spare.append((seeds.spokes(shape), _SPOKES_SHARE))
+    rest = 1 - _PRIOR_SHARE - sum(share for _, share in parts + spare)
+    shapes, shares = zip((shape, rest), *parts, *spare, strict=True)
+    return Proposal(shapes, shares, len(spare))
+
+
+def as_pool(tally: Tally, target: Target) -> Pool:
+    """The draws of one proposal as a pool."""
+    points = tally.points
+    return Pool(
+        points.x.T,
+        target.prior.log_density(points.x),
+        points.log_prior,
+        points.log_likelihood,
+        tally.log_proposal + math.log(tally.draws),
+        tally.groups,
+    )
+
+
+def _absorb(state: State, target: Target) -> None:
+    """Add the tally to the pool, and each one's proposals to the coverage of the other."""
+    old, new, draws = state.pool, as_pool(state.tally, target), state.tally.draws
+    log_density, groups = state.proposal.locate(old.x, old.log_base)
+    coverage = np.logaddexp(old.log_coverage, log_density + math.log(draws))
+    old = replace(old, log_coverage=coverage, groups=groups)
+    terms = [proposal.locate(new.x, new.log_base)[0] + math.log(n) for proposal, n in state.history]
+    state.pool = old + replace(new, log_coverage=log_sum_exp(np.array([new.log_coverage, *terms])))
+    state.history.append((state.proposal, draws))
+    del state.history[1:-_WINDOW]
+
+
+def _survey(tally: Tally, beta: float, target: Target, rng: np.random.Generator) -> Survey:
+    rows = rng.permutation(len(tally.points))[:_SURVEY_SIZE]
+    points = tally.points[rows]
+    heights = points.log_posterior - target.prior.log_density(points.x, only_flat=True)
+    weights = normalised(points.log_prior + beta * points.log_likelihood - tally.log_proposal[rows])
+    tamed = np.minimum(weights, np.quantile(weights, 0.9)) + 1e-300
+    return Survey.of(points.x, heights, tally.groups[rows], tamed / tamed.max())
+
+
+def _scout(
+    state: State,
+    shape: Shape,
+    here: Survey,
+    strays: Floats,
+    target: Target,
+    rng: np.random.Generator,
+) -> list[tuple[Shape, float]]:
+    """Climb to peaks, and give a shape, with its share, for those that the main one misses."""
+    known = _missed(state.peaks, shape, state.pool, target)[1].sum()
+    starts = here.starts_at(strays)
+    if not len(state.peaks) or (not state.searches and len(shape.mixture) > 1):
+        starts += here.tops(state.thrift.climbers)
+    state.peaks = scouting.climbed(target, state.peaks, starts)[0]
+    if not state.searches:
+        _search(state, shape, target, rng)
+    missed, masses = _missed(state.peaks, shape, state.pool, target)
+    state.new_mode = masses.sum() - known > NEW_MASS
+    if not len(missed):
+        return []
+    share = float(np.clip(masses.sum() / (1 + masses.sum()), 0.02, 0.5))
+    return [(seeds.around_peaks(missed, masses), share)]
+
+
+def _missed(peaks: Peaks, shape: Shape, pool: Pool, target: Target) -> tuple[Peaks, Floats]:
+    alone = Proposal((shape,), (1 - _PRIOR_SHARE,))
+    return seeds.uncovered(peaks, alone, float(log_sum_exp(pool.log_weights(1.0))), target.prior)
+
+
+def _search(state: State, shape: Shape, target: Target, rng: np.random.Generator) -> None:
+    """Climb from suspect points, for as long as that finds mass or stays cheap."""
+    budget = state.thrift.screened * max(len(state.names), 3)
+    inner = scouting.inner_survey(target, state.surveys[0], budget // 5, rng)
+    surveys = scouting.shortlist(state.peaks, [inner, *state.surveys], budget)
+    state.surveys, count, changed = [], state.thrift.climbers, True
+    for state.searches in range(1, _MOST_SEARCHES + 1):
+        if changed:
+            surveys = scouting.suspects(target, state.peaks, surveys)
+        starts, surveys = scouting.pick(surveys, count)
+        before = state.peaks
+        state.peaks, calls, arrived = scouting.climbed(target, before, starts)
+        old, new = (_missed(p, shape, state.pool, target)[1].sum() for p in (before, state.peaks))
+        state.searching = new - old > NEW_MASS
+        changed = len(state.peaks) > len(before)
+        budget -= 0 if state.searching else calls
+        if not state.searching and (not len(starts) or not arrived or budget < calls):
+            break
+        count = min(2 * count, 256)

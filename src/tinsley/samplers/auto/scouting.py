@@ -1,0 +1,157 @@
+"""The search for modes that annealing lost, by local climbs that owe nothing to the proposal.
+
+Annealing favours wide modes: a narrow one may never hold more than a few of the hot points. A climb
+from any of those would find it, but costs hundreds of calls, so the points are screened first.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsley.arrays import Floats, Indices
+from tinsley.model.evaluation import Evaluation
+from tinsley.model.target import Target
+from tinsley.samplers.climbing import Peaks, climb, height
+from tinsley.samplers.proposals import clustering
+from tinsley.samplers.proposals.affine import triangular_inverse
+
+_STEP = 0.3  # of the way to a known peak
+_ORDINARY = 0.01  # a point whose drop is within this share of the expected is not suspect
+_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Points of one temperature, each with the covariance of its group."""
+
+    x: Floats  # (n, d)
+    heights: Floats
+    groups: Indices
+    factors: Floats  # one for each group
+
+    @staticmethod
+    def of(x: Floats, heights: Floats, groups: Indices, weights: Floats) -> "Survey":
+        loads = clustering.viable(clustering.loads_of(groups, weights), x.shape[1])
+        return Survey(x, heights, loads.argmax(axis=0), clustering.moments(x.T, loads).factors)
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: Indices | slice) -> "Survey":
+        return Survey(self.x[rows], self.heights[rows], self.groups[rows], self.factors)
+
+    def starts(self) -> Peaks:
+        return Peaks(self.x, self.heights, self.factors[self.groups])
+
+    def tops(self, most: int) -> Peaks:
+        """The highest point of each group, highest first."""
+        order = np.argsort(-self.heights)
+        return self[
+            order[np.sort(np.unique(self.groups[order], return_index=True)[1])][:most]
+        ].starts()
+
+    def starts_at(self, x: Floats) -> Peaks:
+        """Other points, with the covariance of the highest group."""
+        factors = np.tile(self.factors[self.groups[self.heights.argmax()]], (len(x), 1, 1))
+        return Peaks(x, np.zeros(len(x)), factors)
+
+
+def inner_survey(target: Target, prior: Survey, count: int, rng: np.random.Generator) -> Survey:
+    """Draws from the prior, pulled towards its middle.
+
+    In many dimensions almost all of a prior is far from its middle, where people expect modes.
+    """
+    x = target.prior.sample(rng, count)
+    middle = np.median(x, axis=0)
+    x = middle + rng.uniform(0.1, 0.9, (count, 1)) * (x - middle)
+    heights = height(target, x)
+    survey = Survey(x, heights, np.zeros(count, dtype=np.intp), prior.factors)
+    return survey[np.flatnonzero(heights > -np.inf)]
+
+
+class _Counted:
+    """A target that counts the batches and the points that it is given."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self.prior, self.traits, self.limits = target.prior, target.traits, target.limits
+        self.batches = self.points = 0
+
+    def evaluate(self, x: Floats) -> Evaluation:
+        self.batches += 1
+        self.points += len(x)
+        return self._target.evaluate(x)
+
+
+def climbed(target: Target, peaks: Peaks, starts: Peaks) -> tuple[Peaks, int, bool]:
+    """The known peaks with those reached from these starts, the calls, and whether all arrived."""
+    if not len(starts):
+        return peaks, 0, True
+    counted, steps = _Counted(target), 12 + starts.x.shape[1]
+    found = climb(counted, starts.x, starts.factors, _TOLERANCE, steps, peaks)
+    return (peaks + found).distinct(), counted.points, counted.batches < 2 * steps
+
+
+def _ranked(peaks: Peaks, x: Floats) -> tuple[Indices, Floats]:
+    """The two peaks whose Gaussians are highest at each point, and the height of the first."""
+    expected = np.empty((len(peaks), len(x)))
+    for index, whitening in enumerate(triangular_inverse(peaks.factors)):
+        white = whitening @ (x - peaks.x[index]).T
+        expected[index] = peaks.heights[index] - 0.5 * np.einsum("dn,dn->n", white, white)
+    first, highest = expected.argmax(axis=0), expected.max(axis=0)
+    expected[first, np.arange(len(x))] = -np.inf
+    return np.array([first, expected.argmax(axis=0)]), highest
+
+
+def shortlist(peaks: Peaks, surveys: list[Survey], total: int) -> list[Survey]:
+    """With no call: the points that stand highest above the known peaks' Gaussians.
+
+    The hottest are the likeliest to lie in the basin of a lost mode, so they get most places.
+    """
+    odds = 1 / (np.arange(len(surveys)) + 2.0)
+    chosen = []
+    for index, survey in enumerate(surveys):
+        (nearest, _), expected = _ranked(peaks, survey.x)
+        tops = peaks.heights[nearest]
+        order = np.argsort((tops - survey.heights) / (tops - expected + 1))
+        chosen.append(survey[order[: int(total * odds[index] / odds[index:].sum())]])
+        total -= len(chosen[-1])
+    return chosen
+
+
+def suspects(target: Target, peaks: Peaks, surveys: list[Survey]) -> list[Survey]:
+    """With one call each: the points that are too high to lie on a known peak, worst first.
+
+    Along a line from a peak the drop grows as the square of the distance, unless another mode lifts
+    the far end.
+    """
+    x = np.concatenate([survey.x for survey in surveys])
+    heights = np.concatenate([survey.heights for survey in surveys])
+
+    def ratio(rows: Indices, nearest: Indices) -> Floats:
+        tops = peaks.heights[nearest]
+        inner = tops - height(target, x[rows] + _STEP * (peaks.x[nearest] - x[rows]))
+        drops = tops - heights[rows]
+        return np.where(
+            drops < -0.1, -1.0, (drops + 1) / (np.maximum(inner, 0) / (1 - _STEP) ** 2 + 1)
+        )
+
+    first, second = _ranked(peaks, x)[0]
+    ratios = ratio(np.arange(len(x)), first)
+    # Far out, the rough Gaussians may have named the wrong peak.
+    rivals = peaks.heights[second] > peaks.heights[first] - 10 - x.shape[1]
+    rows = np.flatnonzero((ratios < 1 - _ORDINARY) & (second != first) & rivals)
+    ratios[rows[np.abs(ratio(rows, second[rows]) - 1) < _ORDINARY]] = 1.0
+    parts = np.split(ratios, np.cumsum([len(survey) for survey in surveys])[:-1])
+    return [
+        survey[np.argsort(part)[: np.count_nonzero(part < 1 - _ORDINARY)]]
+        for survey, part in zip(surveys, parts, strict=True)
+    ]
+
+
+def pick(surveys: list[Survey], count: int) -> tuple[Peaks, list[Survey]]:
+    """The first points of each survey in turn, and the points that are left."""
+    order = sorted((row, i) for i, s in enumerate(surveys) for row in range(min(len(s), count)))
+    taken = np.bincount([index for _, index in order[:count]], minlength=len(surveys))
+    starts = [survey[:n].starts() for survey, n in zip(surveys, taken, strict=True)]
+    return sum(starts[1:], starts[0]), [s[n:] for s, n in zip(surveys, taken, strict=True)]

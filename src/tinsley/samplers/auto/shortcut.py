@@ -1,0 +1,66 @@
+"""Skipping the rest of the annealing, when the posterior turns out to be one near-Gaussian peak."""
+
+import numpy as np
+
+from tinsley.model.target import Target
+from tinsley.samplers.auto import scouting
+from tinsley.samplers.auto.state import State
+from tinsley.samplers.auto.tally import Tally
+from tinsley.samplers.climbing import Peaks, climb, height
+from tinsley.samplers.curvature import gaussian_at
+from tinsley.samplers.proposals.affine import Affine, triangular_inverse
+from tinsley.samplers.proposals.mixture import Mixture
+from tinsley.samplers.proposals.proposal import Proposal, Shape
+
+_HOT_STAGES = 3  # these are always run, for what they show of other modes
+_MANY_DIMENSIONS = 10
+_WITNESSES = 5
+_TEST_DRAWS = 400
+_SMALLEST_EFFICIENCY = 0.3
+
+
+def is_due(state: State, target: Target) -> bool:
+    """Whether to try now. With few parameters and cheap calls, annealing costs too little to skip."""
+    costly = len(state.names) > _MANY_DIMENSIONS or not target.traits.batched
+    return costly and state.fits == _HOT_STAGES and state.beta < 0.2
+
+
+def gaussian_shape(peak: Peaks, inflation: float) -> Shape:
+    """The Gaussian of one peak, widened."""
+    mean, factor = peak.x[0], peak.factors[0]
+    affine = Affine(mean, factor, triangular_inverse(factor), -np.log(np.diag(factor)).sum())
+    size = len(mean)
+    return Shape(
+        (affine,), Mixture(np.ones(1), np.zeros((1, size)), inflation * np.eye(size)[None])
+    )
+
+
+def attempt(
+    state: State, target: Target, rng: np.random.Generator
+) -> tuple[Proposal, Tally] | None:
+    """The peak's Gaussian and some draws from it, if it serves as a proposal. Notes the peaks."""
+    size, survey = len(state.names), state.surveys[-1]
+    start = survey.tops(1)
+    peak = climb(target, start.x, start.factors, 0.01, 30 + 4 * size)
+    factor = gaussian_at(target, peak.x[0], peak.factors[0], 0.3) if len(peak) else None
+    if factor is None:
+        return None
+    peak = Peaks(peak.x, peak.heights, factor[None])
+    state.peaks = scouting.climbed(target, peak, survey[:_WITNESSES].starts())[0]
+    if np.count_nonzero(state.peaks.heights > peak.heights[0] - 10 - size) > 1:
+        return None
+    proposal = Proposal((gaussian_shape(peak, 1 + 0.3 / size),), (0.99,))
+    tally = Tally.of(
+        target.evaluate(proposal.draw(target.prior, rng, _TEST_DRAWS).T), target, proposal
+    )
+    if tally.efficiency(1.0) < _SMALLEST_EFFICIENCY:
+        return None
+
+    # The temperatures that are skipped still get surveyed, with the Gaussian standing in for them.
+    count = state.thrift.screened * size // 2
+    scales = state.beta ** (-0.5 * rng.random((count, 1)))
+    x = peak.x + scales * rng.standard_normal((count, size)) @ factor.T
+    heights = height(target, x)
+    skipped = scouting.Survey(x, heights, np.zeros(count, dtype=np.intp), peak.factors)
+    state.surveys.append(skipped[np.flatnonzero(heights > -np.inf)])
+    return proposal, tally

@@ -1,0 +1,48 @@
+"""A test of a finished sample that does not rely on the proposal: short random walks from it.
+
+Metropolis steps leave the true posterior as it is. If the sample is of that posterior, the walkers
+meet no larger weights than the sample has; if they do, mass lies next to it that it misses.
+"""
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.model.target import Target
+from tinsley.samplers.auto.tally import Tally
+from tinsley.samplers.proposals.proposal import Proposal
+from tinsley.stats.weights import resample
+
+_STEPS = 4
+_SURPRISE = 30.0  # times a typical weight
+TOLERATED_SHARE = 0.006
+
+
+def escapes(
+    target: Target, proposal: Proposal, tally: Tally, walkers: int, rng: np.random.Generator
+) -> Floats:
+    """Where walkers met a surprising weight, of shape (k, d); no rows if few enough did."""
+    rows = resample(tally.weights, walkers, rng)
+    x, log_posterior = tally.points.x[rows], tally.points.log_posterior[rows]
+    typical = tally.log_weights.max() - np.log(tally.weights.max() * tally.effective)
+    surprising = max(typical + np.log(_SURPRISE), tally.log_weights.max() + np.log(2))
+    start, visited, heights = x, [], []
+    for _ in range(_STEPS):
+        # Differences of samples follow the posterior's shape; their scale spans two decades.
+        steps = start[rng.permutation(walkers)] - start[rng.permutation(walkers)]
+        scales = 10 ** rng.uniform(-2, 0.2, (walkers, 1)) / np.sqrt(x.shape[1])
+        trial = x + scales * steps
+        tried = target.evaluate(trial).log_posterior
+        accepted = tried - log_posterior > -rng.exponential(size=walkers)
+        x = np.where(accepted[:, None], trial, x)
+        log_posterior = np.where(accepted, tried, log_posterior)
+        visited.append(x)
+        heights.append(log_posterior)
+    path = np.concatenate(visited)
+    log_weights = (
+        np.concatenate(heights) - proposal.locate(path.T, target.prior.log_density(path))[0]
+    )
+    log_weights = log_weights.reshape(_STEPS, walkers)
+    escaped = np.flatnonzero(log_weights.max(axis=0) > surprising)
+    if len(escaped) <= TOLERATED_SHARE * walkers:
+        return path[:0]
+    return np.array(visited)[log_weights.argmax(axis=0)[escaped], escaped]
