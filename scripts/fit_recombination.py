@@ -1,7 +1,7 @@
 """Fit the helium fraction and the two epochs of recombination to CAMB.
 
 Run `python scripts/fit_recombination.py` to rewrite src/tinsley/cosmology/recombination.json.
-It needs CAMB and takes about a minute.
+It needs CAMB and takes some seconds.
 """
 
 import json
@@ -14,7 +14,7 @@ from tinsley.cosmology import recombination as fit
 from tinsley.cosmology.constants import STANDARD_NEFF
 
 # Points near the measured cosmology count for this much more than the others.
-EMPHASIS = 8.0
+EMPHASIS = 20.0
 
 
 def spread(ranges, count, seed):
@@ -29,7 +29,7 @@ def least_squares(terms, truth, near):
     coefficients = np.linalg.lstsq((terms * weights).T, (truth * weights).T, rcond=None)[0].T
     error = np.abs(coefficients @ terms - truth)
     print(f"  largest error {error.max(axis=-1)}, near the data {error[..., near].max(axis=-1)}")
-    return coefficients.tolist()
+    return coefficients
 
 
 def fit_helium():
@@ -38,7 +38,9 @@ def fit_helium():
     log_baryons, neff = np.concatenate([wide, close]).T
     ombh2 = np.exp(log_baryons)
     truth = camb.bbn.get_predictor().Y_He(ombh2, neff - STANDARD_NEFF)
-    return least_squares(fit.helium_terms(ombh2, neff), truth, np.arange(len(neff)) >= len(wide))
+    return least_squares(
+        fit.helium_terms(ombh2, neff), truth, np.arange(len(neff)) >= len(wide)
+    ).tolist()
 
 
 def camb_epochs(ombh2, helium, matter, neff):
@@ -63,7 +65,10 @@ def fit_epochs():
     points = np.concatenate([wide, close])
     points[:, [0, 2]] = np.exp(points[:, [0, 2]])
     truth = np.transpose([camb_epochs(*point) for point in points])
-    return least_squares(fit.epoch_terms(*points.T), truth, np.arange(len(points)) >= len(wide))
+    terms, y = fit.epoch_terms(*points.T)
+    design = np.vstack([terms, terms * y, terms * y**2])
+    coefficients = least_squares(design, truth, np.arange(len(points)) >= len(wide))
+    return coefficients.reshape(2, 3, -1).transpose(1, 0, 2).tolist()
 
 
 def main():

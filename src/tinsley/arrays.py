@@ -1,5 +1,6 @@
 """Array types, and the namespace that lets one source run under NumPy and JAX."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,13 +15,22 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
+_PLAIN = (np.ndarray, np.generic, float, int)
+
 
 def namespace(*arrays: Array) -> Any:
     """The library of the first array that is not NumPy's; NumPy's arrays mix with any other."""
     for array in arrays:
-        if not isinstance(array, np.ndarray | np.generic | float | int):
+        if not isinstance(array, _PLAIN):
             return array.__array_namespace__()
     return np
+
+
+def stack_rows(rows: Sequence[Array]) -> Array:
+    """Values of shape (n,), or (1,) if fixed, as one array of shape (len(rows), n)."""
+    xp = namespace(*rows)
+    count = max(map(len, rows))
+    return xp.asarray([row if len(row) == count else xp.repeat(row, count) for row in rows])
 
 
 def finite_floats(values: ArrayLike, what: str) -> Floats:

@@ -163,7 +163,7 @@ def read_document(path: Path) -> tuple[Entry, str]:
     if node is None:
         raise InputError(f"{path} is empty.")
     _check_tree(Entry(node, path))
-    return Entry(node, path), content.decode(Reader(content).encoding).removeprefix("\ufeff")
+    return Entry(node, path), content.decode(str(Reader(content).encoding)).removeprefix("\ufeff")
 
 
 def _syntax_error(path: Path, error: YAMLError) -> InputError:

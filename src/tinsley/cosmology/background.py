@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tinsley.arrays import Array, Floats, namespace
+from tinsley.arrays import Array, Floats, namespace, stack_rows
 from tinsley.cosmology import quadrature
 from tinsley.cosmology.constants import GIGAYEAR, MEGAPARSEC, PHOTON_DENSITY, SPEED_OF_LIGHT
 from tinsley.cosmology.neutrinos import neutrino_density
@@ -14,12 +14,13 @@ from tinsley.errors import InputError
 from tinsley.model.components import Node
 from tinsley.model.keys import At, Key, Limit, Need, Values
 
-_EDGES = (0.0, 1 / 900, 1 / 40, 1 / 4, 1 / 1.9, 1.0)
-_ORDERS = (6, 8, 9, 11, 12)
+_EDGES = (0.0, 1 / 900, 1 / 40, 1 / 4, 1 / 2, 1 / 1.25, 1.0)
+_ORDERS = (6, 8, 8, 8, 10, 7)
 PANELS = tuple(
     quadrature.Panel(*ends, order) for ends, order in zip(pairwise(_EDGES), _ORDERS, strict=True)
 )
-TOLERANCE = 3e-4
+# For the estimate of the quadrature's error, which overstates it ten times or more.
+TOLERANCE = 1e-3
 
 _RATES = ("E", "H", "D_H", "D_V")
 _DISTANCES = ("D_C", "D_M", "D_A", "D_L", "D_V", "mu")
@@ -62,8 +63,7 @@ class Background(Node):
         self._age_weights = quadrature.weights_from(panels, np.zeros(1))[0] * nodes
         late = [panel for panel in panels if panel.start > 0]
         self._late = slice(len(nodes) - len(quadrature.nodes_of(late)), len(nodes))
-        self._last_terms = quadrature.last_terms(late)
-        self._scale_weights = quadrature.weights_from(late, np.array([0.5]))[0]
+        self._error_rows = quadrature.error_rows(late)
 
     def prepare(self, asked: Sequence[Need]) -> "Background":
         return Background(asked)
@@ -79,9 +79,9 @@ class Background(Node):
         curvature = values["Omega_k"] * h2
         dark = h2 - radiation - massive[-1] - matter - curvature
         # ρ ∝ a^(−3(1 + w0 + wa)) exp(−3 wa (1 − a)), here times a⁴.
-        slopes = xp.stack(xp.broadcast_arrays(1 - 3 * (w0 + wa), -3 * wa))
-        plain = self._powers @ xp.stack(xp.broadcast_arrays(radiation, matter, curvature))
-        return xp.exp(self._exponents @ slopes) * dark + plain + massive, matter
+        slopes = stack_rows([1 - 3 * (w0 + wa), -3 * wa])
+        plain = self._powers @ stack_rows([radiation, matter, curvature])
+        return xp.exp(self._exponents @ slopes) * dark + (plain + massive), matter
 
     def __call__(self, values: Values) -> Mapping[Key, Array]:
         density, matter = self._density(values)
@@ -89,12 +89,11 @@ class Background(Node):
         h0, count = values["H0"], self._late.stop
         root = xp.sqrt(density)
         integrand = 1 / root[:count]
-        late = integrand[self._late]
-        error = xp.sum(xp.abs(self._last_terms @ late), axis=0)
+        error = xp.sum(xp.abs(self._error_rows @ integrand[self._late]), axis=0)
         out: dict[Key, Array] = {
             NEGATIVE_MATTER: (matter <= 0) | (h0 <= 0),
             BOUNCE: xp.min(density, axis=0) <= 0,
-            UNRESOLVED: error > TOLERANCE * (self._scale_weights @ late),
+            UNRESOLVED: error * root[-1] > TOLERANCE,
         }
         if self._age:
             out["age"] = MEGAPARSEC / GIGAYEAR / 100 * (self._age_weights @ integrand)

@@ -39,6 +39,10 @@ class Panel:
         norms = np.arange(self.order)[:, None] + 0.5
         return norms * legendre.legvander(t, self.order - 1).T * weights * slope
 
+    @cached_property
+    def _antiderivative(self) -> Floats:
+        return -legendre.legint(self.series, lbnd=1)
+
     def position(self, a: Floats) -> Floats:
         """t for these scale factors."""
         return (a**0.5 - np.sqrt(self.start)) / self._half_width - 1
@@ -46,7 +50,7 @@ class Panel:
     def weights_from(self, a: Floats) -> Floats:
         """A row for each a that integrates f da over the part of the panel above it."""
         t = np.clip(self.position(a), -1, 1)
-        rows = -legendre.legvander(t, self.order) @ legendre.legint(self.series, lbnd=1)
+        rows = legendre.legvander(t, self.order) @ self._antiderivative
         return np.where(t[:, None] < 1, rows, 0.0)
 
     def power_series(self) -> Floats:
@@ -66,12 +70,15 @@ def weights_from(panels: Sequence[Panel], a: Floats) -> Floats:
     return np.hstack([np.empty((len(a), 0)), *(panel.weights_from(a) for panel in panels)])
 
 
-def last_terms(panels: Sequence[Panel]) -> Floats:
-    """Rows that give the two highest Legendre terms of each panel, which bound its error."""
+def error_rows(panels: Sequence[Panel]) -> Floats:
+    """Rows whose sizes add up to the relative error of any integral to a = 1, if f(1) is 1.
+
+    They are the two highest Legendre terms of each panel, over the shortest span that it enters.
+    """
     rows = np.zeros((2 * len(panels), len(nodes_of(panels))))
     column = 0
     for index, panel in enumerate(panels):
-        block = panel.series[-2:] / panel.order
-        rows[2 * index : 2 * index + 2, column : column + panel.order] = block
+        span = max(panel.order * (1 - panel.stop), panel.stop - panel.start)
+        rows[2 * index : 2 * index + 2, column : column + panel.order] = panel.series[-2:] / span
         column += panel.order
     return rows

@@ -6,13 +6,15 @@ serves any neutrino mass, curvature or dark energy.
 """
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 
-from tinsley.arrays import Array, Floats, namespace
+from tinsley.arrays import Array, Floats, namespace, stack_rows
 from tinsley.cosmology.constants import MASSLESS_NEUTRINO_DENSITY, PHOTON_DENSITY
 from tinsley.model.components import Node
 from tinsley.model.keys import Key, Limit, Values
@@ -27,20 +29,20 @@ HELIUM_RANGE = (0.17, 0.33)
 # CAMB's table of nucleosynthesis ends here, and CAMB holds its last value beyond.
 BBN_BARYON_RANGE = (0.005, 0.04)
 
-EPOCH_DEGREE = 6
+EPOCH_DEGREE = 5
 HELIUM_DEGREE = 5
 
 
 def monomials(variables: Sequence[Array], degree: int) -> Array:
     """Every product of the variables up to this total degree, of shape (terms, n)."""
     xp = namespace(*variables)
-    stacked = xp.stack(xp.broadcast_arrays(*variables))
+    stacked = stack_rows(variables)
     levels = [xp.ones_like(stacked[:1]), stacked]
     starts = list(range(len(variables)))
     for _ in range(degree - 1):
         # A term's factors are kept in rising order, so that each product appears once.
         blocks = [stacked[i] * levels[-1][start:] for i, start in enumerate(starts)]
-        starts = [sum(len(block) for block in blocks[:i]) for i in range(len(blocks))]
+        starts = list(accumulate(map(len, blocks[:-1]), initial=0))
         levels.append(xp.concat(blocks))
     return xp.concat(levels)
 
@@ -49,7 +51,7 @@ def _unit(value: Array, limits: Sequence[float], log: bool = False) -> Array:
     """A range mapped to [−1, 1]. Values beyond are held at its ends."""
     xp = namespace(value)
     value = xp.minimum(xp.maximum(value, limits[0]), limits[1])
-    low, high = np.log(limits) if log else limits
+    low, high = map(math.log, limits) if log else limits
     return ((xp.log(value) if log else value) - (low + high) / 2) * (2 / (high - low))
 
 
@@ -61,8 +63,11 @@ def _density_at_pivot(matter: Array, neff: Array) -> Array:
     return PHOTON_DENSITY + MASSLESS_NEUTRINO_DENSITY * neff + PIVOT * matter
 
 
-def epoch_terms(ombh2: Array, helium: Array, matter: Array, neff: Array) -> Array:
-    """The polynomial's terms, for the matter and N_eff that would give the true expansion rate."""
+def epoch_terms(ombh2: Array, helium: Array, matter: Array, neff: Array) -> tuple[Array, Array]:
+    """The polynomial's terms, and the scaled helium, in which its coefficients are quadratic.
+
+    `matter` (Ω h²) and `neff` are the values that would give the true expansion rate.
+    """
     limits = [_density_at_pivot(*ends) for ends in zip(MATTER_RANGE, NEFF_RANGE, strict=True)]
     density = _density_at_pivot(matter, neff)
     variables = [
@@ -70,10 +75,7 @@ def epoch_terms(ombh2: Array, helium: Array, matter: Array, neff: Array) -> Arra
         _unit(density, limits, log=True),
         _unit(PIVOT * matter / density, (0.0, 1.0)),
     ]
-    terms = monomials(variables, EPOCH_DEGREE)
-    # Helium matters little: second order in it is enough, with few cross terms.
-    y = _unit(helium, HELIUM_RANGE)
-    return namespace(terms, y).concat([terms + 0 * y, terms[:10] * y, terms[:4] * y**2])
+    return monomials(variables, EPOCH_DEGREE), _unit(helium, HELIUM_RANGE)
 
 
 def helium_terms(ombh2: Array, neff: Array) -> Array:
@@ -90,7 +92,8 @@ def _coefficients(name: str) -> Floats:
 def epochs(ombh2: Array, helium: Array, matter: Array, neff: Array) -> tuple[Array, Array]:
     """The scale factors of the drag epoch and of last scattering, (2, n), and the points at which
     the fit was not made."""
-    terms = epoch_terms(ombh2, helium, matter, neff)
+    terms, y = epoch_terms(ombh2, helium, matter, neff)
+    parts = _coefficients("epochs") @ terms
     outside = (
         _outside(ombh2, BARYON_RANGE)
         | _outside(helium, HELIUM_RANGE)
@@ -98,7 +101,7 @@ def epochs(ombh2: Array, helium: Array, matter: Array, neff: Array) -> tuple[Arr
         | _outside(neff, NEFF_RANGE)
         | (matter < 0.95 * ombh2)
     )
-    return PIVOT * namespace(terms).exp(_coefficients("epochs") @ terms), outside
+    return PIVOT * namespace(terms, y).exp(parts[0] + y * (parts[1] + y * parts[2])), outside
 
 
 class Helium(Node):

@@ -1,6 +1,6 @@
 """The cosmic microwave background, compressed to what is independent of late-time physics."""
 
-from tinsley.arrays import Array, namespace
+from tinsley.arrays import Array, stack_rows
 from tinsley.model.functions import Native
 from tinsley.model.keys import Values
 from tinsley.model.likelihoods import Dataset
@@ -29,6 +29,5 @@ def cmb_compressed(name: str) -> Dataset:
 
 def _early_universe(values: Values) -> Array:
     theta, baryons, cold = (values[name] for name in _NEEDS)
-    xp = namespace(theta, baryons, cold)
     # The massive neutrino is still relativistic at recombination, so it is not counted.
-    return xp.stack(xp.broadcast_arrays(theta, baryons, baryons + cold)).T
+    return stack_rows([theta, baryons, baryons + cold]).T

@@ -17,12 +17,12 @@ def find_best_fit(target: Target, draws: Draws, rng: np.random.Generator) -> tup
     points, size = draws.points, len(target.prior.names)
     heights = points.log_posterior - target.prior.log_density(points.x, only_flat=True)
     highest = points.x[np.argsort(-heights)[: max(10 * size, 40)]]
-    starts = np.vstack([highest[:_RESTARTS], draws.peaks[:2]])
-    # Untamed weights could leave too few points for a covariance.
-    weights = np.minimum(draws.weights, np.quantile(draws.weights, 0.9))
-    factor = fit_whitening(points.x.T, weights).factor
+    if draws.peaks:
+        starts, factor = np.vstack([draws.peaks.x[0], highest[:_RESTARTS]]), draws.peaks.factors[0]
+    else:
+        starts, factor = highest[:_RESTARTS], fit_whitening(points.x.T, draws.weights).factor
     with np.errstate(all="ignore"):
-        peaks = climb(target, starts, np.tile(factor, (len(starts), 1, 1)), 1e-5, 100 + 5 * size)
+        peaks = climb(target, starts, np.tile(factor, (len(starts), 1, 1)), 1e-4, 100 + 5 * size)
     ranked = np.sort(peaks.heights)[::-1]
     best = peaks.x[peaks.heights.argmax()]
     doubt = 2 * (ranked[0] - ranked[1]) if len(ranked) > 1 else 0.0

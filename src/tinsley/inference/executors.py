@@ -10,7 +10,7 @@ from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 
 # Batches of this size keep the built-in theories' tables in the cache.
-_BATCHED_CHUNK = 2000
+_BATCHED_CHUNK = 1500
 # Small enough that progress is seen while a slow function works through a batch.
 _UNBATCHED_CHUNK = 100
 
@@ -27,13 +27,16 @@ class Serial:
         self._target, self._on_chunk, self._around = target, on_chunk, around
         self.prior, self.traits, self.limits = target.prior, target.traits, target.limits
         self.calls = 0
+        # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each
+        # batch's temporaries go back to the system and fault in again, at twice the total cost.
+        np.empty(30 << 20, dtype=np.uint8)
 
     def evaluate(self, x: Floats) -> Evaluation:
         chunk = _BATCHED_CHUNK if self.traits.batched else _UNBATCHED_CHUNK
         pieces = max(round(len(x) / chunk), 1)
         parts = []
         with self._around():
-            for piece in np.array_split(x, pieces):
+            for piece in np.array_split(x, pieces) if pieces > 1 else [x]:
                 parts.append(self._target.evaluate(piece))
                 self.calls += int(np.count_nonzero(parts[-1].log_prior > -np.inf))
                 self._on_chunk(self.calls)

@@ -83,8 +83,9 @@ class Dataset(FromFormula, Likelihood):
 
     def _predict(self, values: Values) -> tuple[Array, Array]:
         predicted, unphysical = self.compute(values, self.observed.shape)
-        shape = (len(predicted), len(self.observed))
-        return namespace(predicted).broadcast_to(predicted, shape), unphysical
+        if predicted.shape[1] != self.size:
+            predicted = namespace(predicted).repeat(predicted, self.size, axis=1)
+        return predicted, unphysical
 
     def predict(self, values: Values) -> Array:
         """The prediction at each point, of shape (n, size), without the linear amplitudes."""

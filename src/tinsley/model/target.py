@@ -84,8 +84,9 @@ class GraphTarget:
         outputs = dict(batch.call(node, node))
         unphysical = np.zeros(len(batch.rows), dtype=bool)
         for limit in node.limits:
-            past = np.broadcast_to(outputs.pop(limit), unphysical.shape)
+            past = outputs.pop(limit)
             if past.any():
+                past = np.broadcast_to(past, unphysical.shape)
                 result.limits[batch.rows[past], self.limits.index(limit)] = True
                 unphysical |= past & limit.unphysical
         if not essential:

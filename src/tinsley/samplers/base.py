@@ -9,6 +9,7 @@ from tinsley.arrays import Floats
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
+from tinsley.samplers.climbing import Peaks
 
 State = TypeVar("State")
 
@@ -35,8 +36,8 @@ class Draws:
     """Each says what is wrong and what to do about it."""
     prior_draws: Evaluation
     """Independent draws from the prior without its cuts and factors."""
-    peaks: Floats
-    """Local maxima that the method found, if it looked for any; of shape (k, d)."""
+    peaks: Peaks | None = None
+    """Local maxima, highest first, if the method looked for any."""
     diagnostics: dict[str, float] = field(default_factory=dict)
 
 

@@ -243,9 +243,12 @@ class ScipyPrior(Prior):
         self._discrete = hasattr(getattr(frozen, "dist", None), "pmf")
         self._bounds = super().bounds
         if hasattr(frozen, "support"):
-            low, high = frozen.support()
+            with np.errstate(invalid="ignore"):
+                low, high = frozen.support()
             if np.ndim(low) or not low < high:
-                raise InputError(f"{self}: its arguments must be single, valid numbers.")
+                raise InputError(
+                    f"{self} is improper, or its arguments are not single, valid numbers."
+                )
             margin = 0.5 if self._discrete else 0.0
             self._bounds = float(low) - margin, float(high) + margin
             if not np.isfinite(frozen.median()):

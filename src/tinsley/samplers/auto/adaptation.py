@@ -64,10 +64,16 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
             pool.x, pool.log_weights(state.beta), pool.groups, int(3 * needed), rng
         )
         rounds = 2 if per_call < _POOR else 1 if per_call < (0.7 if last else 0.5) else 0
-        shape = fit_shape(points, target.prior.bounds, rng, rounds, even=0.3 if last else 1.0)
+        # Trying every kind of map is the dearest part of a fit, so a kind that works is kept a while.
+        works = per_call > 0.7 or (per_call > 0.3 and not last and state.fits % 3 != 1)
+        like = state.proposal.shapes[0] if state.fits and works else None
+        shape = fit_shape(points, target.prior.bounds, rng, rounds, 0.3 if last else 1.0, like)
     state.proposal = _insured(state, shape, survey, per_call, target, rng)
     state.fits += 1
-    return state.thrift.surplus * needed / min(max(per_draw, 0.15) / 0.6, 1.0)
+    return max(
+        state.thrift.surplus * needed / min(max(per_draw, 0.15) / 0.6, 1.0),
+        state.thrift.fewest_draws,
+    )
 
 
 def _insured(

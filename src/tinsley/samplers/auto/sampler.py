@@ -43,7 +43,7 @@ class Auto:
         first, allowed, draws = search_prior(
             target,
             rng,
-            count=max(int(2 * thrift.surplus * thrift.needed(size, 1)), 1500),
+            count=max(int(2 * thrift.surplus * thrift.needed(size, 1)), thrift.fewest_draws, 1500),
             wanted=3 * smallest_group(size),
             budget=self.max_calls or thrift.budget // 4,
         )
@@ -138,7 +138,7 @@ class Auto:
             log_evidence=Estimate(*tally.log_evidence),
             problems=tuple(self._problems(state)),
             prior_draws=state.prior_draws,
-            peaks=state.peaks.x,
+            peaks=state.peaks,
             diagnostics={
                 "pareto_k": tally.pareto_k,
                 "tail_effective_samples": float(tally.tail_effective.min()),

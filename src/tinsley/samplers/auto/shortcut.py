@@ -20,7 +20,7 @@ _SMALLEST_EFFICIENCY = 0.3
 
 
 def is_due(state: State, target: Target) -> bool:
-    """Whether to try now. With few parameters and cheap calls, annealing costs too little to skip."""
+    """Whether to try now. With few parameters and cheap calls, there is too little to save."""
     costly = len(state.names) > _MANY_DIMENSIONS or not target.traits.batched
     return costly and state.fits == _HOT_STAGES and state.beta < 0.2
 

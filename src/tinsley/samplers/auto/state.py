@@ -19,6 +19,7 @@ class Thrift:
     fewest_points: int  # effective points for a fit, at least ...
     points_a_number: float  # ... and for each number in a mixture
     surplus: float  # effective points drawn at each stage, over those that a fit needs
+    fewest_draws: int  # at a stage; below some number, fitting costs more than drawing
     screened: int  # points tested for lying in an unknown mode's basin, for each dimension
     climbers: int
     walkers: int
@@ -30,8 +31,8 @@ class Thrift:
         return max(self.fewest_points, self.points_a_number * numbers)
 
 
-BATCHED = Thrift(500, 2.5, 2.4, 1500, 12, 1000, 10_000_000)
-UNBATCHED = Thrift(300, 1.2, 1.5, 450, 6, 350, 2_000_000)
+BATCHED = Thrift(500, 2.5, 2.4, 3500, 1500, 12, 1000, 10_000_000)
+UNBATCHED = Thrift(300, 1.2, 1.5, 0, 450, 6, 350, 2_000_000)
 
 
 @dataclass(eq=False)

@@ -187,27 +187,39 @@ class _Fitter:
 def _regress(
     gram: Floats, moments: Floats, total: float, forced: Indices, allowed: Mask, cost: float
 ) -> tuple[Floats, float]:
-    """Forward selection. The coefficients, and the variance that the forced terms leave."""
-    factor = np.linalg.cholesky(gram[np.ix_(forced, forced)] + 1e-12 * np.eye(len(forced)))
-    solved = np.linalg.solve(factor, np.column_stack([gram[forced], moments[forced]]))
-    basis, explained = solved[:, :-1], solved[:, -1]
-    left = gram - basis.T @ basis
-    pull = moments - explained @ basis
+    """Forward selection, by a Cholesky factor that grows a row with each term.
+
+    Gives the coefficients, and the variance that the forced terms leave.
+    """
+    count = len(forced)
+    rows = np.empty((count + _MOST_TERMS, len(gram) + 1))
+    system = np.column_stack([gram, moments])
+    block = gram[forced][:, forced]
+    block.flat[:: count + 1] *= 1 + 1e-12
+    rows[:count] = np.linalg.solve(np.linalg.cholesky(block), system[forced])
+    explained = rows[:count, -1]
+    pull = moments - explained @ rows[:count, :-1]
+    # A term that is not on offer gets an infinite pivot, and so nothing to gain.
+    pivots = np.where(allowed, gram.diagonal() * (1 + 1e-9), np.inf)
+    pivots -= np.einsum("kf,kf->f", rows[:count, :-1], rows[:count, :-1])
     plain = variance = max(total - explained @ explained, 1e-11 * total)
-    floor = 1e-9 * gram.diagonal()
-    chosen = list(forced)
-    for _ in range(_MOST_TERMS):
-        pivots = left.diagonal()
-        drops = pull**2 / np.where(allowed & (pivots > floor), pivots, np.inf)
+    chosen = forced.tolist()
+    pivots[forced] = np.inf
+    for count in range(len(forced), len(rows)):
+        drops = pull * pull / pivots
         best = drops.argmax()
-        if not 2 * cost * variance < drops[best] < variance:
+        if (
+            not 2 * cost * variance < drops[best] < variance
+            or pivots[best] < 1e-7 * gram[best, best]
+        ):
             break
         chosen.append(best)
         variance -= drops[best]
-        column = left[best] / pivots[best]
-        pull = pull - column * pull[best]
-        left = left - column[:, None] * left[best]
+        row = rows[count] = (system[best] - rows[:count, best] @ rows[:count]) / pivots[best] ** 0.5
+        pull -= row[-1] * row[:-1]
+        pivots -= row[:-1] ** 2
+        pivots[best] = np.inf
+    upper = rows[: len(chosen)]
     coefficients = np.zeros(len(gram))
-    system = gram[np.ix_(chosen, chosen)] + 1e-12 * np.eye(len(chosen))
-    coefficients[chosen] = np.linalg.solve(system, moments[chosen])
+    coefficients[chosen] = np.linalg.solve(upper[:, chosen], upper[:, -1])
     return coefficients, plain

@@ -8,9 +8,9 @@ import numpy as np
 from tinsley.arrays import Floats, Indices
 from tinsley.samplers.proposals import clustering
 from tinsley.samplers.proposals.affine import fit_whitening
-from tinsley.samplers.proposals.bend import fit_bend
+from tinsley.samplers.proposals.bend import Bend, fit_bend
 from tinsley.samplers.proposals.proposal import Map, Shape
-from tinsley.samplers.proposals.warp import fit_warp
+from tinsley.samplers.proposals.warp import Warp, fit_warp
 from tinsley.stats.weights import effective_size
 
 # A light group is fitted as if it had this much of an equal share, if that takes no more than ...
@@ -62,16 +62,21 @@ def training_set(
 
 
 def fit_shape(
-    points: TrainingSet, bounds: Floats, rng: np.random.Generator, rounds: int, even: float
+    points: TrainingSet,
+    bounds: Floats,
+    rng: np.random.Generator,
+    rounds: int,
+    even: float,
+    like: Shape | None,
 ) -> Shape:
     """The coordinates that suit the groups best, and a mixture in them.
 
     `even` is the part of the draws that is spread as in the training set, where small modes are
-    lifted; the rest follows the true masses.
+    lifted; the rest follows the true masses. With `like`, only its kinds of map are tried.
     """
     x, weights = points.x, points.weights
     loads = clustering.viable(clustering.loads_of(points.groups, weights), len(x))
-    _, maps, y, loads = _coordinates(x, weights, loads, bounds)
+    _, maps, y, loads = _coordinates(x, weights, loads, bounds, like)
     mixture, loads = clustering.fit_mixture(y, weights, loads, rng, rounds)
     true = loads @ points.restore
     shares = (1 - even) * true / true.sum() + even * mixture.shares / mixture.shares.sum()
@@ -88,35 +93,44 @@ class _Frame(NamedTuple):
     loads: Floats
 
 
-def _coordinates(x: Floats, weights: Floats, loads: Floats, bounds: Floats) -> _Frame:
+def _coordinates(
+    x: Floats, weights: Floats, loads: Floats, bounds: Floats, like: Shape | None
+) -> _Frame:
     """The maps under which the groups are most Gaussian, for what each map costs."""
-    support = effective_size(weights)
+    kinds = [type(step) for step in like.maps] if like else None
+    offers: list[tuple[tuple[Map, ...], Floats, float]] = []
 
-    def frame(maps: tuple[Map, ...], y: Floats, score: float) -> _Frame:
-        whitening = fit_whitening(y, weights)
-        white, log_volume = whitening.forward(y)
-        # In good coordinates one component may do for all the groups.
-        choices = [loads, weights[None]][: len(loads)]
-        scores = [clustering.score(white, weights, rows) for rows in choices]
-        best = int(np.argmax(scores))
-        return _Frame(score + log_volume + scores[best], (*maps, whitening), white, choices[best])
+    def extend(step: Map | None, cost: float) -> bool:
+        """Offer the last coordinates with one more map."""
+        if step:
+            maps, y, score = offers[-1]
+            y, log_slope = step.forward(y)
+            offers.append(((*maps, step), y, score + float(weights @ log_slope) - cost))
+        return bool(step)
 
-    def bent(maps: tuple[Map, ...], y: Floats, score: float) -> list[_Frame]:
-        bend = fit_bend(y, weights)
-        if not bend:
-            return []
-        y, log_slope = bend.forward(y)
-        maps += (bend,)
-        score += float(weights @ log_slope) - 2 * sum(layer.size for layer in bend.layers) / support
-        if after := fit_warp(y, weights, np.tile([-np.inf, np.inf], (len(y), 1))):
-            z, log_slope = after.forward(y)
-            more = float(weights @ log_slope) - _WARP_COST
-            return [frame(maps, y, score), frame((*maps, after), z, score + more)]
-        return [frame(maps, y, score)]
-
-    frames = [frame((), x, 0.0), *bent((), x, 0.0)]
-    if warp := fit_warp(x, weights, bounds):
-        y, log_slope = warp.forward(x)
-        score = float(weights @ log_slope) - _WARP_COST
-        frames += [frame((warp,), y, score), *bent((warp,), y, score - 2 * _WARP_COST)]
+    frames = []
+    for warped in (False, True) if kinds is None else (kinds[0] is Warp,):
+        offers = [((), x, 0.0)]
+        if warped and not extend(fit_warp(x, weights, bounds), _WARP_COST) and frames:
+            continue
+        if (kinds is None or Bend in kinds) and (bend := fit_bend(offers[-1][1], weights)):
+            terms = sum(layer.size for layer in bend.layers)
+            extend(bend, 2 * terms / effective_size(weights) + 2 * _WARP_COST * warped)
+            if kinds is None or kinds[-2] is Warp:
+                unbounded = np.tile([-np.inf, np.inf], (len(x), 1))
+                extend(fit_warp(offers[-1][1], weights, unbounded), _WARP_COST)
+        chosen = offers[-1:] if kinds else offers[len(offers) > 1 and warped :]
+        frames += [_frame(*offer, weights, loads) for offer in chosen]
     return max(frames, key=lambda frame: frame.score)
+
+
+def _frame(
+    maps: tuple[Map, ...], y: Floats, score: float, weights: Floats, loads: Floats
+) -> _Frame:
+    whitening = fit_whitening(y, weights)
+    white, log_volume = whitening.forward(y)
+    # In good coordinates one component may do for all the groups.
+    choices = [loads, weights[None]][: len(loads)]
+    scores = [clustering.score(white, weights, rows) for rows in choices]
+    best = int(np.argmax(scores))
+    return _Frame(score + log_volume + scores[best], (*maps, whitening), white, choices[best])

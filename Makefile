@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# Tests that read public data releases are skipped unless this names a folder of them.
+export TINSLEY_DATA ?= $(abspath $(wildcard ../shared/data))
+
+.PHONY: demo test test-long lint benchmark
+
+demo: $(VENV)/.installed
+	$(BIN)/tinsley run examples/desi_dr2.yaml
+
+test: $(VENV)/.installed-test
+	$(BIN)/pytest -q
+
+test-long: $(VENV)/.installed-test
+	$(BIN)/pytest -q -m long
+
+lint: $(VENV)/.installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.installed-benchmark
+	$(BIN)/python -m benchmarks.main_job
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tinsley needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
