@@ -81,7 +81,5 @@ def run_cobaya(folder: Path):
     chain = np.loadtxt(folder / "chain.1.txt")
     steps = np.repeat(chain[:, 2 : 2 + len(PARAMETERS)], chain[:, 0].astype(int), axis=0)
     ess = min(float(arviz.ess(column[int(BURN_IN * len(steps)) :])) for column in steps.T)
-    print(
-        f"Cobaya: ESS {ess:.0f}, {len(steps):,} calls, {process.cpu:.0f} CPU s; w0 = {steps[:, 3].mean():.2f}"
-    )
+    print(f"Cobaya: ESS {ess:.0f}, {len(steps):,} calls, {process.cpu:.0f} CPU s")
     return ess, process.cpu, len(steps)

@@ -25,9 +25,8 @@ def whole_process(folder):
         rates.append(json.loads(ours.output)["effective_samples"] / ours.cpu)
         walls.append(ours.wall)
         peaks.append(ours.megabytes)
-    print(
-        f"tinsley run: {np.median(walls):.2f} s, {np.median(rates):,.0f} ESS a CPU second; import numpy: {np.median(imports):.3f} s"
-    )
+    print(f"tinsley run: {np.median(walls):.2f} s, {np.median(rates):,.0f} ESS a CPU second")
+    print(f"import numpy: {np.median(imports):.3f} s")
     report("Time, over that of importing NumPy", np.median(walls) / np.median(imports), at_most=10)
     report("Peak memory in MB", max(peaks), at_most=300)
     return np.median(rates)
@@ -67,7 +66,10 @@ def main():
         rate, _, result = fit_rate(model, "auto")
         best = max(emcee_rate(model, result.posterior, walkers) for walkers in (512, 2048))
         report("ESS a second, over emcee's", rate / best, at_least=10)
-        ess, seconds, _ = run_cobaya(Path(folder))
+        chain_rate, chain_calls, _ = fit_rate(model, "metropolis")
+        ess, seconds, calls = run_cobaya(Path(folder))
+    report("Metropolis: ESS a second, over Cobaya's", chain_rate * seconds / ess, at_least=200)
+    report("Metropolis: calls an ESS, over Cobaya's", chain_calls * ess / calls, at_most=1)
     report(
         "ESS a CPU second of the whole process, over Cobaya's",
         process_rate * seconds / ess,

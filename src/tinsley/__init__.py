@@ -1,11 +1,13 @@
 """Bayesian inference for cosmology: posterior, evidence and best fit, with nothing to tune."""
 
 from tinsley.checks.comparison import Comparison, compare
+from tinsley.checks.forecast import delta_chi2, fisher
 from tinsley.config.input_file import read_input
 from tinsley.config.standard import cosmological_model
 from tinsley.datasets.catalogue import dataset
 from tinsley.errors import EvaluationError, InputError, TinsleyError, Unphysical
 from tinsley.inference.fit import Fit, fit
+from tinsley.inference.optimum import maximise
 from tinsley.model.components import Likelihood, Node
 from tinsley.model.functions import Function
 from tinsley.model.keys import At, Limit
@@ -21,6 +23,7 @@ from tinsley.stats.priors import (
     LogUniform,
     MultivariateNormal,
     Normal,
+    Periodic,
     Prior,
     TruncatedNormal,
     Uniform,
@@ -45,6 +48,7 @@ __all__ = [
     "MultivariateNormal",
     "Node",
     "Normal",
+    "Periodic",
     "Posterior",
     "Prior",
     "PriorFactor",
@@ -57,8 +61,11 @@ __all__ = [
     "compare",
     "cosmological_model",
     "dataset",
+    "delta_chi2",
+    "fisher",
     "fit",
     "load",
+    "maximise",
     "read_input",
     "save",
     "triangle",

@@ -9,7 +9,8 @@ import tinsley as ti
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BAO = "cosmology: lcdm\ndata: [desi_dr2_bao]\nsampler: {ess: 500}\nseed: 1\n"
-MINE = "data: [{python: 'like.py:like'}]\nparameters: {a: {uniform: [-5, 5]}}\nsampler: {ess: 300}\nseed: 1\n"
+MINE = "data: [{python: 'like.py:like'}]\nparameters: {a: {uniform: [-5, 5]}}\n"
+MINE += "sampler: {ess: 300}\nseed: 1\n"
 
 
 def parse(text):

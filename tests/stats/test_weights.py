@@ -47,7 +47,7 @@ def test_the_error_of_a_log_mean_matches_its_scatter():
 )
 def test_the_density_peaks_at_the_mode_and_stays_in_bounds(distribution, mode):
     values = distribution.rvs(20_000, random_state=2)
-    grid, density = marginal_density(values, np.ones(len(values)), distribution.support())
+    grid, density, _ = marginal_density(values, np.ones(len(values)), distribution.support())
     assert grid[density.argmax()] == pytest.approx(mode, abs=0.15)
     assert grid[0] >= distribution.support()[0]
 
@@ -55,5 +55,5 @@ def test_the_density_peaks_at_the_mode_and_stays_in_bounds(distribution, mode):
 def test_the_mode_is_the_taller_of_two_peaks():
     rng = np.random.default_rng(0)
     values = np.concatenate([rng.normal(0, 1, 7000), rng.normal(5, 0.05, 3000)])
-    grid, density = marginal_density(values, np.ones(10_000), (-np.inf, np.inf))
+    grid, density, _ = marginal_density(values, np.ones(10_000), (-np.inf, np.inf))
     assert grid[density.argmax()] == pytest.approx(5, abs=0.02)

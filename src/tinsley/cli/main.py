@@ -16,7 +16,8 @@ from tinsley.cli.reporting import NOT_CONVERGED, plain_errors, print_json, resul
 from tinsley.config.input_file import Job, read_input
 from tinsley.config.standard import cosmological_model
 from tinsley.errors import InputError
-from tinsley.inference.fit import fit, free_target
+from tinsley.inference.fit import fit
+from tinsley.inference.methods import prepare
 from tinsley.inference.settings import Settings
 from tinsley.inference.trial import trial
 from tinsley.model.model import format_description
@@ -67,18 +68,26 @@ def main() -> None:
 @_model_options
 @click.option("-o", "--output", type=_PATH, help="The run's folder; by default a new one in runs/.")
 @click.option("--seed", type=int, help="Overrides the input's seed.")
+@click.option("--method", help="auto, metropolis, grid, laplace or nuts; overrides the input.")
 @click.option("--force", is_flag=True, help="Replace a run that is in the folder.")
 @click.option("--no-plot", is_flag=True, help="Skip the triangle plot.")
 @_json_option
 @plain_errors()
 def run_command(
-    output: Path | None, seed: int | None, force: bool, no_plot: bool, as_json: bool, **model: Any
+    output: Path | None,
+    seed: int | None,
+    method: str | None,
+    force: bool,
+    no_plot: bool,
+    as_json: bool,
+    **model: Any,
 ) -> None:
     """Fit a model: the posterior, the evidence and the best fit."""
     with results_only():
         job, name = _job(**model)
-        if seed is not None:
-            job = replace(job, settings=replace(job.settings, seed=seed))
+        changes: dict[str, Any] = {"seed": seed, "method": method}
+        given = {key: value for key, value in changes.items() if value is not None}
+        job = replace(job, settings=replace(job.settings, **given))
         folder = output or Path("runs", name)
         if not (output or force):
             folder = storage.free_folder(folder)
@@ -128,7 +137,7 @@ def check_command(**model: Any) -> None:
     """Validate an input, try it at a few points, and print the model as understood."""
     with results_only():
         job, _ = _job(**model)
-        trial(free_target(job.model))
+        trial(prepare(job.settings, job.model.free_target())[1])
     settings = {
         name: str(value) for name, value in asdict(job.settings).items() if value is not None
     }

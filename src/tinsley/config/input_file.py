@@ -13,6 +13,7 @@ from tinsley.cosmology.models import DARK_ENERGY
 from tinsley.cosmology.quantities import QUANTITIES
 from tinsley.datasets.catalogue import dataset
 from tinsley.errors import InputError, choose
+from tinsley.inference.methods import prepare
 from tinsley.inference.settings import Settings
 from tinsley.model.components import Likelihood
 from tinsley.model.expressions import Expression
@@ -22,8 +23,8 @@ from tinsley.model.model import Model
 from tinsley.model.nodes import Cut, PriorFactor
 
 _TOP = ("cosmology", "data", "parameters", "require", "prior_factors", "derived", "sampler", "seed")
-_SAMPLER = ("method", "ess", "max_calls")
-_DATA = ("name", "tracers", "python", "batched")
+_SAMPLER = ("method", "ess", "max_calls", "covariance")
+_DATA = ("name", "tracers", "python", "batched", "cost")
 _HOMES = (
     dict.fromkeys(_TOP, "at the top level, not indented")
     | dict.fromkeys(_SAMPLER, "under sampler")
@@ -48,6 +49,7 @@ def read_input(path: str | os.PathLike[str]) -> Job:
     reader = _Reader(root)
     try:
         model, settings = reader.model(), reader.settings()
+        prepare(settings, model.target())
     except InputError as error:
         with reader.places.get(error.about or "", root).blamed():
             raise
@@ -150,7 +152,7 @@ class _Reader:
         with entry.blamed():
             if "python" in given:
                 found = [self._python(given)]
-            elif "name" in given and "batched" not in given:
+            elif "name" in given and given.keys() <= {"name", "tracers"}:
                 found = _built_in(given)
                 if cosmology is None:
                     raise InputError(
@@ -167,7 +169,11 @@ class _Reader:
         with given["python"].blamed():
             function, fingerprint = self.code.function(given["python"].text("python"))
         batched = "batched" in given and given["batched"].boolean("batched")
-        formula = Function(function, batched=batched)
+        formula = Function(
+            function,
+            batched=batched,
+            cost=given["cost"].number("cost") if "cost" in given else None,
+        )
         name = given["name"].text("name") if "name" in given else formula.name
         likelihood = LogLikelihood(name, formula)
         likelihood.fingerprint = fingerprint
@@ -182,16 +188,26 @@ class _Reader:
         if "seed" in self.sections:
             given["seed"] = self.sections["seed"]
         values: dict[str, Any] = {}
-        for name, entry in given.items():
-            if not entry.is_empty:
-                text = entry.text(name)
-                exact = text.isascii() and text.isdigit() and len(text) < 30
-                values[name] = (
-                    text if name == "method" else int(text) if exact else entry.number(name)
-                )
-                with entry.blamed():
+        for name in (*_SAMPLER, "seed"):
+            if name in given and not given[name].is_empty:
+                values[name] = _setting(name, given[name])
+                self.places.setdefault(name, given[name])
+                with given[name].blamed():
                     Settings(**values)
         return Settings(**values)
+
+
+def _setting(name: str, entry: Entry) -> object:
+    if name == "covariance":
+        rows: dict[str, Entry] = {}
+        for key, row in entry.pairs(name):
+            claim(rows, key.text("a name"), row)
+        return {key: [item.number(name) for item in row.items()] for key, row in rows.items()}
+    text = entry.text(name)
+    if name == "method":
+        return text
+    # As an integer, a large seed keeps all its digits.
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 30 else entry.number(name)
 
 
 def _built_in(given: dict[str, Entry]) -> list[Likelihood]:

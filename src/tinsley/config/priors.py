@@ -10,7 +10,13 @@ from tinsley.stats.priors import Prior
 
 _PARAMETRIC: dict[str, Any] = {
     prior.kind: prior
-    for prior in (priors.Uniform, priors.LogUniform, priors.Normal, priors.TruncatedNormal)
+    for prior in (
+        priors.Uniform,
+        priors.Periodic,
+        priors.LogUniform,
+        priors.Normal,
+        priors.TruncatedNormal,
+    )
 }
 KINDS = (*_PARAMETRIC, "multivariate_normal", "scipy")
 FORMS = "{uniform: [low, high]}, {normal: [mean, sigma]}"

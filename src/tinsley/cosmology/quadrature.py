@@ -41,7 +41,7 @@ class Panel:
 
     @cached_property
     def _antiderivative(self) -> Floats:
-        return -legendre.legint(self.series, lbnd=1)
+        return -legendre.legint(self.series, lbnd=1).astype(float)
 
     def position(self, a: Floats) -> Floats:
         """t for these scale factors."""

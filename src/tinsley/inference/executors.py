@@ -1,5 +1,6 @@
 """Wrappers that decide how a target's batches are run."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
@@ -26,18 +27,20 @@ class Serial:
     ) -> None:
         self._target, self._on_chunk, self._around = target, on_chunk, around
         self.prior, self.traits, self.limits = target.prior, target.traits, target.limits
+        self.blocks = target.blocks
         self.calls = 0
         # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each
         # batch's temporaries go back to the system and fault in again, at twice the total cost.
         np.empty(30 << 20, dtype=np.uint8)
 
-    def evaluate(self, x: Floats) -> Evaluation:
+    def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
         chunk = _BATCHED_CHUNK if self.traits.batched else _UNBATCHED_CHUNK
-        pieces = max(round(len(x) / chunk), 1)
+        length = math.ceil(len(x) / max(round(len(x) / chunk), 1)) or 1
         parts = []
         with self._around():
-            for piece in np.array_split(x, pieces) if pieces > 1 else [x]:
-                parts.append(self._target.evaluate(piece))
+            for start in range(0, max(len(x), 1), length):
+                rows = slice(start, start + length)
+                parts.append(self._target.evaluate(x[rows], None if reuse is None else reuse[rows]))
                 self.calls += int(np.count_nonzero(parts[-1].log_prior > -np.inf))
                 self._on_chunk(self.calls)
         return Evaluation.join(parts)

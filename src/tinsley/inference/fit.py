@@ -4,6 +4,7 @@ import math
 import platform
 import sys
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -11,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from tinsley.arrays import Floats
 from tinsley.errors import InputError
 from tinsley.inference import findings
-from tinsley.inference.best_fit import AGREEMENT, find_best_fit
+from tinsley.inference.best_fit import AGREEMENT, best_fit_at, find_best_fit
 from tinsley.inference.driver import drive
 from tinsley.inference.effective_prior import EffectivePrior, effective_prior
 from tinsley.inference.executors import Serial
+from tinsley.inference.methods import prepare
 from tinsley.inference.progress import Reporter
 from tinsley.inference.settings import Settings
 from tinsley.inference.threads import single_threaded
@@ -26,6 +27,7 @@ from tinsley.model.target import GraphTarget
 from tinsley.posterior.posterior import BestFit, Column, DataInfo, Estimate, Posterior, Record
 from tinsley.posterior.summary import Summary
 from tinsley.samplers.base import Draws
+from tinsley.stats.priors import Periodic
 from tinsley.version import __version__
 
 
@@ -66,16 +68,6 @@ def posterior_of(result: Fit | Posterior) -> Posterior:
     return result.posterior if isinstance(result, Fit) else result
 
 
-def free_target(model: Model) -> GraphTarget:
-    """The target of a model that has something to fit."""
-    if not isinstance(model, Model):
-        raise InputError("fit takes a Model; for a bare function use Model.from_function.")
-    target = model.target()
-    if not target.prior.names:
-        raise InputError("the model has no free parameter. Give at least one a prior.")
-    return target
-
-
 def fit(
     model: Model,
     method: str = Settings.method,
@@ -83,45 +75,45 @@ def fit(
     seed: int | None = None,
     ess: int = Settings.ess,
     max_calls: int | None = None,
+    covariance: Mapping[str, Sequence[float]] | None = None,
     progress: bool = True,
 ) -> Fit:
     """Sample the posterior to `ess` effective samples, and find the evidence and the best fit.
 
+    `covariance`, for metropolis, maps each free parameter to its row of a starting covariance.
     Problems and warnings go to standard error, as does the progress of a run that lasts.
     """
-    settings = Settings(method, ess, max_calls, seed)
+    settings = Settings(method, ess, max_calls, seed, covariance)
     if settings.seed is None:
         settings = replace(settings, seed=int(np.random.default_rng().integers(2**31)))
-    target = free_target(model)
+    if not isinstance(model, Model):
+        raise InputError("fit takes a Model; for a bare function use Model.from_function.")
+    target = model.free_target()
+    sampler, runnable = prepare(settings, target)
 
     started = time.perf_counter()
     # Separate streams, so that a change to one stage leaves the others' numbers as they were.
     streams = np.random.default_rng(settings.seed).spawn(4)
     with closing(Reporter(progress)) as reporter, single_threaded() as own_threads:
-        executor = Serial(target, reporter, own_threads if target.traits.external else nullcontext)
-        draws = drive(settings.sampler(), executor, streams[0], reporter.announce)
+        executor = Serial(
+            runnable, reporter, own_threads if target.traits.external else nullcontext
+        )
+        draws = drive(sampler, executor, streams[0], reporter.announce)
         reporter.announce("finding the best fit")
-        best, doubt = find_best_fit(executor, draws, streams[1])
+        best_fit = best_fit_at(target, *find_best_fit(executor, draws, streams[1]))
         prior = effective_prior(model, streams[2])
-        best_fit = _best_fit(target, best)
         record = _record(model, target, draws, best_fit, settings, executor.calls, streams[3])
     record.problems.extend(prior.problems)
-    if doubt > AGREEMENT:
-        record.warnings.append(f"Searches for the best fit disagree by {doubt:.2g} in χ².")
+    if best_fit.spread > AGREEMENT:
+        record.warnings.append(
+            f"Searches for the best fit disagree by {best_fit.spread:.2g} in χ²."
+        )
     provenance = _provenance(model, settings, time.perf_counter() - started)
     posterior = _posterior(model, target, draws, prior, best_fit, record, provenance)
     for label, texts in (("not converged", record.problems), ("warning", record.warnings)):
         for text in texts:
             print(f"tinsley: {label}: {text}", file=sys.stderr)
     return Fit(model, posterior)
-
-
-def _best_fit(target: GraphTarget, x: Floats) -> BestFit:
-    values = target.values(x[None])
-    return BestFit(
-        {name: float(values[name][0]) for name in (*target.prior.names, *target.derived)},
-        {part.name: float(part.chi2(values)[0]) for part in target.likelihoods},
-    )
 
 
 def _record(
@@ -141,10 +133,10 @@ def _record(
         method=settings.method,
         seed=settings.seed,
         effective_samples=draws.effective_samples,
-        likelihood_calls=calls,
+        likelihood_calls=calls + draws.unseen_calls,
         problems=[*draws.problems, *problems],
         warnings=[*findings.absurd_chi2(model, best_fit, len(names)), *warnings],
-        notes=[*findings.pressed_cuts(model, names, draws, rng), *notes],
+        notes=[*draws.notes, *findings.pressed_cuts(model, names, draws, rng), *notes],
         diagnostics=draws.diagnostics | {"forbidden_share": share},
     )
 
@@ -162,6 +154,7 @@ def _posterior(
     free = target.prior.values(points.x)
     samples = {name: free[name] for name in names}
     samples |= dict(zip(target.derived, points.derived.T, strict=True))
+    periodic = {b.provides[0] for b in target.prior.blocks if isinstance(b.prior, Periodic)}
     columns = {}
     for name in samples:
         known = model.theory.quantities.get(name)
@@ -169,12 +162,15 @@ def _posterior(
     for name, x, edges in zip(names, points.x.T, target.prior.bounds.tolist(), strict=True):
         low, high = (edge if math.isfinite(edge) else None for edge in edges)
         same = findings.equals_prior(x, draws.weights, prior, name)
-        columns[name] = replace(columns[name], low=low, high=high, equals_prior=same)
+        columns[name] = replace(
+            columns[name], low=low, high=high, periodic=name in periodic, equals_prior=same
+        )
     raw, mass = draws.log_evidence, prior.log_mass
     return Posterior(
         samples={name: np.ascontiguousarray(column) for name, column in samples.items()},
         weights=draws.weights,
         weight_kind=draws.weight_kind,
+        blocks=draws.blocks,
         log_likelihoods={
             part.name: np.ascontiguousarray(column)
             for part, column in zip(target.likelihoods, points.log_likelihoods.T, strict=True)
@@ -192,7 +188,9 @@ def _posterior(
 
 def _provenance(model: Model, settings: Settings, seconds: float) -> dict[str, Any]:
     libraries = {
-        name: sys.modules[name].__version__ for name in ("numpy", "scipy") if name in sys.modules
+        name: sys.modules[name].__version__
+        for name in ("numpy", "scipy", "jax", "blackjax")
+        if name in sys.modules
     }
     return {
         "model": model.describe(),

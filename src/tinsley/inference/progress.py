@@ -12,7 +12,7 @@ class Reporter:
     """One line that rewrites itself on a terminal, and a plain line now and then in a log."""
 
     def __init__(self, enabled: bool) -> None:
-        self._activity = "drawing from the prior"
+        self._activity = "starting"
         self._start = time.monotonic()
         self._next = QUIET_SECONDS if enabled else float("inf")
         self._width = 0

@@ -1,18 +1,16 @@
-"""What a user may ask of a run, and the sampler that answers."""
+"""What a user may ask of a run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from tinsley.arrays import finite_floats
 from tinsley.errors import InputError, choose
-from tinsley.samplers.auto.sampler import Auto
-from tinsley.samplers.base import Sampler
+from tinsley.stats.covariance import cholesky_factor
 
-METHODS: dict[str, Callable[["Settings"], Sampler[Any]]] = {
-    "auto": lambda settings: Auto(settings.ess, settings.max_calls),
-}
+METHODS = ("auto", "metropolis", "grid", "laplace", "nuts")
 ESS_RANGE = (100, 1_000_000)
 
 
@@ -24,6 +22,7 @@ class Settings:
     ess: int = 10_000
     max_calls: int | None = None
     seed: int | None = None
+    covariance: Mapping[str, Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "method", choose(self.method, METHODS, "method"))
@@ -32,6 +31,8 @@ class Settings:
             self._whole("max_calls", 100, 10**12)
         if self.seed is not None:
             self._whole("seed", 0, 2**64 - 1)
+        if self.covariance is not None:
+            self._check_covariance()
 
     def _whole(self, name: str, low: int, high: int) -> None:
         given: Any = getattr(self, name)
@@ -43,6 +44,12 @@ class Settings:
             raise InputError(message, name)
         object.__setattr__(self, name, int(given))
 
-    def sampler(self) -> Sampler[Any]:
-        """The method, set to stop as asked."""
-        return METHODS[self.method](self)
+    def _check_covariance(self) -> None:
+        if self.method != "metropolis":
+            raise InputError("only the method metropolis takes a covariance.", "covariance")
+        if not isinstance(self.covariance, Mapping):
+            raise InputError("covariance must be a dict from each name to its row.", "covariance")
+        rows = finite_floats(list(self.covariance.values()), "the covariance")
+        cholesky_factor(rows)
+        table = dict(zip(self.covariance, rows.reshape(len(rows), -1).tolist(), strict=True))
+        object.__setattr__(self, "covariance", table)

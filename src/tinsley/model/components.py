@@ -16,12 +16,14 @@ class Traits:
 
     batched: bool = True  # a point costs much less in a batch than alone
     external: bool = False  # it runs a user's code
+    cost: float = 1e-7  # seconds a point; declared, since a measured one would vary the result
 
 
 def combined(traits: Iterable[Traits]) -> Traits:
     """The traits of several components run together."""
     parts = list(traits)
-    return Traits(all(part.batched for part in parts), any(part.external for part in parts))
+    batched, external = all(p.batched for p in parts), any(p.external for p in parts)
+    return Traits(batched, external, sum(part.cost for part in parts))
 
 
 class Component:

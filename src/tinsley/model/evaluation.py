@@ -1,7 +1,7 @@
 """What a model says about a batch of points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -17,12 +17,22 @@ class Evaluation:
     log_likelihoods: Floats  # (n, likelihoods)
     derived: Floats  # (n, derived)
     limits: Mask  # (n, limits): which limits each point is past
+    kept: Floats  # (n, 0), or the nodes' outputs if they are to be reused
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Indices | Mask | slice) -> "Evaluation":
-        return Evaluation(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Evaluation(*(array[rows] for array in vars(self).values()))
+
+    def where(self, chosen: Mask, other: "Evaluation") -> "Evaluation":
+        """These rows where `chosen`, and the other's elsewhere."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Evaluation(*(np.where(chosen, mine.T, theirs.T).T for mine, theirs in pairs))
+
+    def without_kept(self) -> "Evaluation":
+        """For the record, which has no use for the nodes' outputs."""
+        return replace(self, kept=self.kept[:, :0])
 
     @property
     def log_likelihood(self) -> Floats:

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinsley.arrays import Array, Floats, Mask, namespace
+from tinsley.arrays import Array, Floats, Indices, Mask, namespace, stack_rows
 from tinsley.errors import InputError, Unphysical
 from tinsley.model.components import Traits
 from tinsley.model.expressions import Expression
-from tinsley.model.keys import Need, Values
+from tinsley.model.keys import Need, Values, Vector
 
 
 class PointError(Exception):
@@ -28,6 +28,7 @@ class Function:
 
     It gets floats, or with `batched` arrays of shape (n,). `inputs` maps arguments to needs of
     another name, such as At("D_M", z). With `vector` it gets those quantities as one array instead.
+    `cost` is about how many seconds a point takes; it tells slow parameters from fast ones.
     """
 
     def __init__(
@@ -37,13 +38,17 @@ class Function:
         batched: bool = False,
         inputs: Mapping[str, Need] | None = None,
         vector: Sequence[str] | None = None,
+        cost: float | None = None,
     ) -> None:
         if not callable(function):
             raise InputError(f"expected a function, but got {function!r}.")
+        if cost is not None and not 0 < cost < float("inf"):
+            raise InputError(f"cost must be a positive number of seconds, not {cost}.")
         self.function = function
         self.name: str = getattr(function, "__name__", type(function).__name__)
-        self.traits = Traits(batched=batched, external=True)
-        self._vector = vector is not None
+        self.traits = Traits(batched, True, cost or (1e-6 if batched else 1e-5))
+        self.cost = cost
+        self._vector = None if vector is None else Vector(tuple(vector))
         self._arguments: dict[str, Need] = {name: name for name in vector or ()}
         self.optional: dict[str, object] = {}
         if vector is None:
@@ -77,54 +82,60 @@ class Function:
 
     def evaluate(self, values: Values, shape: tuple[int, ...] = ()) -> tuple[Array, Mask]:
         """Its results, of shape (n, *shape), and the points that it called unphysical."""
-        wanted = self._arguments | {name: name for name in self.optional if name in values}
-        arrays = {name: values[need] for name, need in wanted.items()}
-        xp = namespace(*arrays.values())
-        count = max((len(array) for array in arrays.values()), default=1)
-        # Copies, so that a function which changes its arguments harms nothing.
-        arrays = {
-            name: xp.asarray(xp.broadcast_to(array, (count, *array.shape[1:])), copy=True)
-            for name, array in arrays.items()
-        }
+        arrays = self._arrays(values)
+        count, xp = len(next(iter(arrays.values()), [0])), namespace(*arrays.values())
         if self.traits.batched:
             return self._on_rows(arrays, range(count), shape)
+        if xp is not np:  # JAX traces one point, and makes the batch itself
+            return xp.reshape(self._call(arrays, 0), (1, *shape)), np.zeros(1, dtype=bool)
+        # Copies, so that a function which changes its arguments harms nothing.
+        arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
         results, unphysical = np.zeros((count, *shape)), np.zeros(count, dtype=bool)
-        rows = np.stack(list(arrays.values()), axis=1) if self._vector else None
         for row in range(count):
             try:
-                if rows is None:
-                    result = self.function(**{name: array[row] for name, array in arrays.items()})
-                else:
-                    result = self.function(rows[row])
-                results[row] = result if isinstance(result, float) else _numbers(result, shape)
+                result = self._call(arrays, row)
+                plain = isinstance(result, float) and not shape
+                results[row] = result if plain else _numbers(result, shape)
             except Unphysical:
                 unphysical[row] = True
             except (Exception, SystemExit) as error:
                 raise PointError(row) from error
         return results, unphysical
 
+    def _arrays(self, values: Values) -> dict[str, Array]:
+        """Its arguments, each with a row for every point."""
+        if self._vector:
+            whole = values.get(self._vector)
+            return {"": stack_rows([values[n] for n in self.needs]).T if whole is None else whole}
+        wanted = self._arguments | {name: name for name in self.optional if name in values}
+        arrays = {name: values[need] for name, need in wanted.items()}
+        xp, count = namespace(*arrays.values()), max(map(len, arrays.values()), default=1)
+        return {name: xp.broadcast_to(a, (count, *a.shape[1:])) for name, a in arrays.items()}
+
+    def _call(self, arrays: dict[str, Array], rows: int | Indices) -> Any:
+        if self._vector:
+            return self.function(arrays[""][rows])
+        return self.function(**{name: array[rows] for name, array in arrays.items()})
+
     def _on_rows(
         self, arrays: dict[str, Array], rows: range, shape: tuple[int, ...]
     ) -> tuple[Array, Mask]:
-        """One batched call. If it raises, halving the batch finds the points at fault."""
-        xp = namespace(*arrays.values())
-        part = {name: array[rows.start : rows.stop] for name, array in arrays.items()}
+        """One batched call, on copies. If it raises, halving the batch finds who is at fault."""
+        xp, expected = namespace(*arrays.values()), (len(rows), *shape)
         try:
-            if self._vector:
-                result = self.function(xp.stack(list(part.values()), axis=1))
-            else:
-                result = self.function(**{name: array.copy() for name, array in part.items()})
+            result = self._call(arrays, np.arange(rows.start, rows.stop))
         except (Exception, SystemExit) as error:
             if xp is not np:
                 raise
             if len(rows) == 1:
                 if isinstance(error, Unphysical):
-                    return np.zeros((1, *shape)), np.ones(1, dtype=bool)
+                    return np.zeros(expected), np.ones(1, dtype=bool)
                 raise PointError(rows.start) from error
             failure = error
         else:
-            if xp is np:
-                result = _batch_of_numbers(result, (len(rows), *shape))
+            result = (
+                _batch_of_numbers(result, expected) if xp is np else xp.reshape(result, expected)
+            )
             return result, np.zeros(len(rows), dtype=bool)
         middle = len(rows) // 2
         first, second = (self._on_rows(arrays, r, shape) for r in (rows[:middle], rows[middle:]))

@@ -26,6 +26,10 @@ class Graph:
     essential: int
     """How many of the steps bear on the posterior."""
     asked: frozenset[str]
+    outputs: Mapping[Component, tuple[Need, ...]]
+    """What is asked of each node."""
+    reach: Mapping[Component, frozenset[str]]
+    """The free parameters that each step depends on."""
 
 
 def index_providers(given: Iterable[Provider], defaults: Iterable[Provider]) -> dict[str, Provider]:
@@ -79,6 +83,8 @@ def build_graph(
         fixed=tuple(p for p in used if isinstance(p, Fixed)),
         steps=tuple(steps),
         essential=essential,
+        outputs={ready: tuple(wiring.asked[node]) for node, ready in wiring.prepared.items()},
+        reach=wiring.reach(steps),
         asked=frozenset(name_of(need) for needs in wiring.asked.values() for need in needs),
     )
 
@@ -155,6 +161,17 @@ class _Wiring:
             if node in wanted:
                 wanted.update(self._inputs[node])
         return [self.prepared[node] for node in self._order if node in wanted]
+
+    def reach(self, steps: Iterable[Component]) -> dict[Component, frozenset[str]]:
+        """The free parameters behind each of these steps, which must be in order."""
+        found: dict[Component, frozenset[str]] = {}
+        for step in steps:
+            needs = self.needs(step)
+            free = {str(n) for n in needs if isinstance(self.providers[name_of(n)], Free)}
+            found[step] = frozenset(free).union(
+                *(found[self.prepared[n]] for n in self._nodes(needs))
+            )
+        return found
 
     def expense(self, component: Component) -> int:
         """How many theories and users' functions must run for this component."""

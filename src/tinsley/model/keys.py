@@ -24,6 +24,13 @@ class At:
 
 
 @dataclass(frozen=True)
+class Vector:
+    """All the free parameters as one array of shape (n, d), which saves stacking them again."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Limit:
     """A condition that a node reports for each point, as a mask that is true past the limit.
 
@@ -45,7 +52,7 @@ class Quantity:
 
 
 Need: TypeAlias = str | At
-Key: TypeAlias = Need | Limit
+Key: TypeAlias = Need | Vector | Limit
 Values: TypeAlias = Mapping[Key, Array]
 """Each array's leading axis runs over points, and has length 1 if the value is fixed."""
 

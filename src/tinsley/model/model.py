@@ -144,6 +144,12 @@ class Model:
         """The model as a function of an array of points."""
         return GraphTarget(self.graph, self.reported)
 
+    def free_target(self) -> GraphTarget:
+        """The same, for a job that needs something to vary."""
+        if not self.graph.free:
+            raise InputError("the model has no free parameter. Give at least one a prior.")
+        return self.target()
+
     def prior_target(self, factors: Sequence[PriorFactor]) -> GraphTarget:
         """Some of the prior's factors alone, over just the parameters that they depend on."""
         return GraphTarget(build_graph(self._providers, factors, (), ()), ())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,6 +38,9 @@ class Definition(FromFormula, Node):
     def __init__(self, name: str, formula: FormulaLike) -> None:
         super().__init__(name, as_formula(formula))
         self.provides = (name,)
+        if isinstance(self.formula, Function) and self.formula.cost is None:
+            # A function that feeds others is a theory, and a theory is usually the slow part.
+            self.traits = replace(self.traits, cost=100 * self.traits.cost)
         self.limits = (Limit(f"'{name}' called the point unphysical", unphysical=True),)
 
     def __call__(self, values: Values) -> Mapping[Key, Array]:

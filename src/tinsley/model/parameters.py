@@ -1,7 +1,7 @@
 """A model's parameters, sorted into free, fixed and defined, and the prior over the free ones."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ from tinsley.arrays import Array, Floats, namespace
 from tinsley.errors import InputError
 from tinsley.model.expressions import CONSTANTS
 from tinsley.model.functions import Function
-from tinsley.model.keys import Key
+from tinsley.model.keys import Key, Vector
 from tinsley.model.nodes import Definition
 from tinsley.stats.priors import Prior, as_prior
 
@@ -89,13 +89,13 @@ class JointPrior:
         self.names = tuple(name for block in blocks for name in block.provides)
         limits = [block.prior.bounds for block in blocks for _ in block.provides]
         self.bounds: Floats = np.reshape(np.array(limits, dtype=float), (-1, 2))
-
-    def _parts(self, x: Array) -> Iterator[tuple[Free, Array]]:
-        start = 0
-        for block in self.blocks:
-            size = len(block.provides)
-            yield block, x[:, start] if size == 1 else x[:, start : start + size]
-            start += size
+        # Parameters with equal priors are scored together: a hierarchical model has hundreds.
+        shared: dict[Prior, list[list[int]]] = {}
+        columns = iter(range(len(self.names)))
+        for block in blocks:
+            shared.setdefault(block.prior, []).append([next(columns) for _ in block.provides])
+        self._columns = {prior: np.array(groups) for prior, groups in shared.items()}
+        self._rounded = [prior for prior in shared if prior.discrete]
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """Independent draws, of shape (count, d)."""
@@ -104,16 +104,17 @@ class JointPrior:
 
     def log_density(self, x: Array, *, only_flat: bool = False) -> Array:
         """ln p at each row; or the part of it that comes from priors with no pull."""
-        total = namespace(x).zeros(len(x))
-        for block, part in self._parts(x):
-            if block.prior.flat or not only_flat:
-                total = total + block.prior.log_density(part)
+        xp = namespace(x)
+        total = xp.zeros(len(x))
+        for prior, groups in self._columns.items():
+            if prior.flat or not only_flat:
+                parts = x.T[groups[:, 0]] if prior.size == 1 else x[:, groups].swapaxes(0, 1)
+                total = total + xp.sum(prior.log_density(parts), axis=0)
         return total
 
     def values(self, x: Array) -> dict[Key, Array]:
         """The rows of x as named values."""
-        named: dict[Key, Array] = {}
-        for block, part in self._parts(x):
-            columns = [block.prior.value(part)] if part.ndim == 1 else part.T
-            named.update(zip(block.provides, columns, strict=True))
-        return named
+        named: dict[Key, Array] = dict(zip(self.names, x.T, strict=True))
+        for prior in self._rounded:
+            named |= {self.names[i]: np.round(x[:, i]) for i in self._columns[prior][:, 0]}
+        return named if self._rounded else named | {Vector(self.names): x}

@@ -14,6 +14,7 @@ from tinsley.model.graph import Graph
 from tinsley.model.keys import Key, Limit, Values
 from tinsley.model.nodes import PriorFactor
 from tinsley.model.parameters import JointPrior
+from tinsley.model.speeds import Block, kept_layout, speed_blocks
 
 # Codes that cannot return −inf write −1e30 or less for a forbidden point.
 FORBIDDEN = -1e30
@@ -25,9 +26,14 @@ class Target(Protocol):
     prior: JointPrior
     traits: Traits
     limits: tuple[Limit, ...]
+    blocks: tuple[Block, ...]
 
-    def evaluate(self, x: Floats) -> Evaluation:
-        """The prior, the likelihoods and the derived values at each row."""
+    def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
+        """The prior, the likelihoods and the derived values at each row.
+
+        With `reuse`, an evaluation of as many allowed points, the result keeps the nodes' outputs;
+        and if `reuse` has kept them too, a step that no changed column reaches is not run again.
+        """
 
 
 class GraphTarget:
@@ -41,17 +47,27 @@ class GraphTarget:
         self.likelihoods = tuple(step for step in graph.steps if isinstance(step, Likelihood))
         nodes = [step for step in graph.steps if isinstance(step, Node)]
         self.limits = tuple(dict.fromkeys(limit for node in nodes for limit in node.limits))
-        self._fixed: dict[Key, Array] = {f.name: np.array([f.value]) for f in graph.fixed}
+        self.fixed: dict[Key, Array] = {f.name: np.array([f.value]) for f in graph.fixed}
+        self.blocks = speed_blocks(graph, self.prior.names)
+        self._layout = kept_layout(graph)
+        self._width = max(
+            (s.stop for part in self._layout.values() for s in part.values()), default=0
+        )
 
-    def evaluate(self, x: Floats) -> Evaluation:
-        return self._run(x)[0]
+    @property
+    def has_soft_factors(self) -> bool:
+        """Whether a factor other than a cut shapes the prior."""
+        return any(type(step) is PriorFactor for step in self.graph.steps)
+
+    def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
+        return self._run(x, reuse)[0]
 
     def values(self, x: Floats) -> Values:
         """Everything that the graph computes, for those rows of x that are allowed."""
         return self._run(x)[1]
 
-    def _run(self, x: Floats) -> tuple[Evaluation, Values]:
-        count = len(x)
+    def _run(self, x: Floats, reuse: Evaluation | None = None) -> tuple[Evaluation, Values]:
+        count, unchanged = len(x), self._unchanged(x, reuse)
         with np.errstate(all="ignore"):
             result = Evaluation(
                 x=x,
@@ -59,13 +75,16 @@ class GraphTarget:
                 log_likelihoods=np.full((len(self.likelihoods), count), -np.inf).T,
                 derived=np.full((len(self.derived), count), np.nan).T,
                 limits=np.zeros((len(self.limits), count), dtype=bool).T,
+                kept=np.zeros((count, 0 if reuse is None else self._width)),
             )
-            batch = _Batch(self.prior, x, self.prior.values(x) | self._fixed)
+            batch = _Batch(self.prior, x, self.prior.values(x) | self.fixed)
             batch.drop(~(result.log_prior > -np.inf))
             for position, step in enumerate(self.graph.steps):
                 if not len(batch.rows):
                     return result, batch.values
-                if isinstance(step, Node):
+                if reuse is not None and step in unchanged:
+                    self._reuse(step, batch, result, reuse)
+                elif isinstance(step, Node):
                     self._run_node(step, batch, result, position < self.graph.essential)
                 elif isinstance(step, PriorFactor):
                     term = batch.log_term(step, step.log_factor)
@@ -78,7 +97,31 @@ class GraphTarget:
         if len(batch.rows):
             for column, name in zip(result.derived.T, self.derived, strict=True):
                 column[batch.rows] = batch.values[name]
+            for outputs in self._layout.values() if reuse is not None else ():
+                for need, columns in outputs.items():
+                    value = batch.values[need]
+                    result.kept[batch.rows, columns] = value.reshape(len(value), -1)
         return result, batch.values
+
+    def _unchanged(self, x: Floats, reuse: Evaluation | None) -> set[Component]:
+        if reuse is None or reuse.kept.shape[1] != self._width:
+            return set()
+        changed = {self.prior.names[i] for i in np.flatnonzero((x != reuse.x).any(axis=0))}
+        steps = (step for step in self.graph.steps if not isinstance(step, PriorFactor))
+        return {step for step in steps if not self.graph.reach[step] & changed}
+
+    def _reuse(self, step: Component, batch: "_Batch", result: Evaluation, old: Evaluation) -> None:
+        rows = batch.rows
+        if isinstance(step, Likelihood):
+            column = self.likelihoods.index(step)
+            result.log_likelihoods[rows, column] = old.log_likelihoods[rows, column]
+        elif isinstance(step, Node):
+            for need, columns in self._layout[step].items():
+                batch.values[need] = old.kept[
+                    rows, columns.start if isinstance(need, str) else columns
+                ]
+            for column in map(self.limits.index, step.limits):
+                result.limits[rows, column] |= old.limits[rows, column]
 
     def _run_node(self, node: Node, batch: "_Batch", result: Evaluation, essential: bool) -> None:
         outputs = dict(batch.call(node, node))
@@ -117,7 +160,6 @@ class _Batch:
                 # Through the transpose, a table keeps its points next to each other in memory.
                 key: value.T.take(keep, axis=-1).T if len(value) == count else value
                 for key, value in self.values.items()
-                if not isinstance(key, Limit)
             }
             self.rows = self.rows[keep]
 
@@ -154,7 +196,7 @@ class _Batch:
         if row is None:
             return EvaluationError(f"{kind}'{component.name}' {event}.")
         point = self._prior.values(self._x[self.rows[row]][None])
-        where = ", ".join(f"{name} = {float(value[0])!r}" for name, value in point.items())
+        where = ", ".join(f"{name} = {float(point[name][0])!r}" for name in self._prior.names)
         return EvaluationError(
             f"{kind}'{component.name}' {event}\n  at {where}\n"
             "If such points are impossible, exclude them with a prior or a cut, "

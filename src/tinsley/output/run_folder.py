@@ -62,6 +62,7 @@ def save(
         weights=posterior.weights,
         log_likelihoods=np.array(list(posterior.log_likelihoods.values())),
         log_prior=posterior.log_prior,
+        blocks=np.empty(0, dtype=np.int64) if posterior.blocks is None else posterior.blocks,
     )
     manifest = _manifest(posterior) | {
         "samples_sha256": hashlib.sha256(buffer.getvalue()).hexdigest()
@@ -154,6 +155,7 @@ def _posterior(manifest: dict[str, Any], arrays: Any) -> Posterior:
         samples=dict(zip(columns, arrays["samples"], strict=True)),
         weights=arrays["weights"],
         weight_kind=manifest["weight_kind"],
+        blocks=arrays["blocks"] if len(arrays["blocks"]) else None,
         log_likelihoods=dict(zip(data, arrays["log_likelihoods"], strict=True)),
         log_prior=arrays["log_prior"],
         columns=columns,
@@ -163,6 +165,7 @@ def _posterior(manifest: dict[str, Any], arrays: Any) -> Posterior:
         best_fit=BestFit(
             numbers({name: best["values"][name] for name in columns}),
             numbers({name: best["chi2_by_data"][name] for name in data}),
+            math.inf if best["spread"] is None else best["spread"],
         ),
         record=Record(**record | {"diagnostics": numbers(record["diagnostics"])}),
         provenance=dict(manifest["provenance"]),

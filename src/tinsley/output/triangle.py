@@ -74,7 +74,8 @@ def _for_getdist(posterior: Posterior, names: Sequence[str]) -> tuple[Any, list[
         scale = 10.0**power if abs(power) > 4 else 1.0
         columns.append((values - offset) / scale)
         edges = (column.low, column.high)
-        ranges[f"p{index}"] = [None if edge is None else (edge - offset) / scale for edge in edges]
+        limits = [None if edge is None else (edge - offset) / scale for edge in edges]
+        ranges[f"p{index}"] = [*limits, column.periodic]
         label = f"${column.label}$" if column.label else name
         label = f"({label} − {offset:.12g})" if offset else label
         label += f" / {scale:g}" * (scale != 1) + f" [{column.unit}]" * bool(column.unit)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tinsley.arrays import Floats
+from tinsley.arrays import Floats, Indices
 from tinsley.errors import suggestion
 from tinsley.posterior.summary import Summary
 
@@ -29,6 +29,7 @@ class Column:
     unit: str = ""
     low: float | None = None  # the prior's edges
     high: float | None = None
+    periodic: bool = False
     equals_prior: bool = False
 
 
@@ -49,6 +50,8 @@ class BestFit:
 
     values: dict[str, float]
     chi2_by_data: dict[str, float]
+    spread: float
+    """In χ², between the best two searches: the error of `chi2`."""
 
     @property
     def chi2(self) -> float:
@@ -79,6 +82,8 @@ class Posterior:
     weights: Floats
     """They add up to one."""
     weight_kind: str
+    blocks: Indices | None
+    """Samples in different blocks are independent; None if all are."""
     log_likelihoods: Mapping[str, Floats]
     log_prior: Floats
     """Normalised, with its cuts and factors."""

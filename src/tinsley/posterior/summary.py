@@ -4,7 +4,9 @@ import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from tinsley.posterior.marginals import LEVELS, Marginal, marginal
+import numpy as np
+
+from tinsley.posterior.marginals import LEVELS, UNKNOWN, Marginal, marginal, unwrapped
 from tinsley.posterior.text import paragraph, rounded, table
 
 if TYPE_CHECKING:
@@ -19,10 +21,7 @@ class Summary:
 
     def __init__(self, posterior: "Posterior") -> None:
         self._posterior = posterior
-        self.parameters: dict[str, Marginal | None] = {
-            name: marginal(posterior[name], posterior.weights, column.low, column.high)
-            for name, column in posterior.columns.items()
-        }
+        self.parameters = {name: _marginal(posterior, name) for name in posterior.columns}
         self.notes = [*self._notes_on_columns(), *posterior.record.notes]
 
     def _notes_on_columns(self) -> list[str]:
@@ -120,7 +119,19 @@ class Summary:
                 ]
             )
         derived = len(posterior.sampled) < len(posterior.columns)
-        return table(rows) + "\n* derived" * derived
+        return "\n".join([table(rows), *["* derived"] * derived, *self._precision()])
+
+    def _precision(self) -> list[str]:
+        """The largest Monte Carlo error of each kind of figure; the JSON has every one."""
+        ratios = [
+            np.array([e.mean, e.std, e.median, e.mode, *map(max, e.intervals.values())]) / found.std
+            for found in self.parameters.values()
+            if found and found.std and (e := found.errors)
+        ]
+        kinds = ("mean", "std", "median", "mode", *(f"{p}%" for p in LEVELS))
+        worst = zip(kinds, np.max(ratios, axis=0), strict=True) if ratios else ()
+        parts = ", ".join(f"{kind} {ratio:.3f}" for kind, ratio in worst)
+        return [f"Monte Carlo errors in units of std, at most: {parts}"] if parts else []
 
     def _fit(self) -> str:
         best, data = self._posterior.best_fit, self._posterior.data
@@ -135,10 +146,16 @@ class Summary:
         return table(rows) + "\nFor a bare likelihood, χ² is −2 ln L." * (not all(sizes))
 
 
+def _marginal(posterior: "Posterior", name: str) -> Marginal | None:
+    column, values, weights = posterior.columns[name], posterior[name], posterior.weights
+    if column.periodic and column.low is not None and column.high is not None:
+        values = unwrapped(values, weights, column.low, column.high)
+        return marginal(values, weights, posterior.blocks, None, None)
+    return marginal(values, weights, posterior.blocks, column.low, column.high)
+
+
 def _as_dict(found: Marginal | None) -> dict[str, Any]:
-    numbers = {name: getattr(found, name, None) for name in ("mean", "std", "median", "mode")}
-    intervals = {str(p): list(found.intervals[p]) if found else [None, None] for p in LEVELS}
-    return numbers | {"intervals": intervals}
+    return (found or UNKNOWN).to_dict() | {"errors": (found.errors if found else UNKNOWN).to_dict()}
 
 
 def strict(value: Any) -> Any:

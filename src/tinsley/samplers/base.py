@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from tinsley.arrays import Floats
+from tinsley.arrays import Floats, Indices
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
@@ -38,6 +38,11 @@ class Draws:
     """Independent draws from the prior without its cuts and factors."""
     peaks: Peaks | None = None
     """Local maxima, highest first, if the method looked for any."""
+    blocks: Indices | None = None
+    """For each point, a number shared by all that are correlated with it; None if none are."""
+    notes: tuple[str, ...] = ()
+    unseen_calls: int = 0
+    """Likelihood calls made inside compiled code, which no executor could count."""
     diagnostics: dict[str, float] = field(default_factory=dict)
 
 

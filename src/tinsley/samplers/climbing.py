@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinsley.arrays import Floats, Indices, Mask
+from tinsley.model.evaluation import Evaluation
+from tinsley.model.parameters import JointPrior
 from tinsley.model.target import Target
 from tinsley.samplers.proposals.affine import safe_cholesky, triangular_inverse
 
@@ -12,11 +14,17 @@ _PROBE = 0.01  # of a parameter's width, for finite differences
 _STRIDES = np.array([3.0, 1.0, 0.4, 0.1, 0.01])
 
 
-def height(target: Target, x: Floats) -> Floats:
+def heights_of(points: Evaluation, prior: JointPrior) -> Floats:
     """What the best fit maximises: ln (likelihood × prior), with flat priors as constants."""
-    log_posterior = target.evaluate(x).log_posterior
-    flat = target.prior.log_density(x, only_flat=True)
-    return log_posterior - np.where(log_posterior > -np.inf, flat, 0.0)
+    log_posterior = points.log_posterior
+    return log_posterior - np.where(
+        log_posterior > -np.inf, prior.log_density(points.x, only_flat=True), 0.0
+    )
+
+
+def height(target: Target, x: Floats) -> Floats:
+    """The height at each row of x."""
+    return heights_of(target.evaluate(x), target.prior)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +105,13 @@ def climb(
             hessian *= np.median(1 / widths[active] ** 2 / np.einsum("kii->ki", hessian), 1)[
                 :, None, None
             ]
+        # A parameter is held at an edge if the slope, or else the step, would take it outside.
         pinned = ((here <= low) & (slope < 0)) | ((here >= high) & (slope > 0))
-        system = np.where(pinned[:, None] | pinned[:, :, None], np.eye(size), hessian)
-        push = np.where(pinned, 0.0, slope)
-        system = system * (1 + 1e-12 * np.eye(size))
-        direction = np.linalg.solve(system, push[:, :, None])[:, :, 0]
+        direction = _newton(hessian, slope, pinned)
+        shortest = here + _STRIDES[-1] * direction * unit
+        blocked = (shortest < low) | (shortest > high)
+        if blocked.any():
+            direction = np.where(blocked, direction, _newton(hessian, slope, pinned | blocked))
 
         trials = np.clip(here[:, None] + _STRIDES[:, None] * (direction * unit)[:, None], low, high)
         tried = height(target, trials.reshape(-1, size)).reshape(len(active), -1)
@@ -113,7 +123,7 @@ def climb(
         x[active], slopes[active], moves[active] = best, slope, (best - here) / unit
         heights[active] += gains
         stalls[active] = np.where(gains < tolerance, stalls[active] + 1, 0)
-        settled = (gains < tolerance) & ((direction * push).sum(axis=1) < 2 * tolerance)
+        settled = (gains < tolerance) & ((direction * slope).sum(axis=1) < 2 * tolerance)
         active = active[~settled & (stalls[active] < 2)]
         if known:
             arrived = known.holds(x[active], heights[active])
@@ -125,6 +135,14 @@ def climb(
     covariances = np.linalg.inv(correlations)
     factors = safe_cholesky((covariances + covariances.transpose(0, 2, 1)) / 2)
     return Peaks(x, heights, factors * (widths * units)[:, :, None])[heights > -np.inf]
+
+
+def _newton(hessians: Floats, slopes: Floats, pinned: Mask) -> Floats:
+    """The step to the top of each quadratic, with the pinned parameters held."""
+    identity = np.eye(slopes.shape[1])
+    system = np.where(pinned[:, None] | pinned[:, :, None], identity, hessians)
+    push = np.where(pinned, 0.0, slopes)[:, :, None]
+    return np.linalg.solve(system * (1 + 1e-12 * identity), push)[:, :, 0].astype(float)
 
 
 def _derivatives(

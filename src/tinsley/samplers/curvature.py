@@ -1,14 +1,21 @@
 """The Gaussian that matches a peak, from finite differences."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.model.target import Target
 from tinsley.samplers.climbing import height
 
+HESSIAN_STEP = 0.01  # in units of σ
 
-def precision_at(target: Target, x: Floats, factor: Floats, step: float) -> Floats | None:
-    """Minus the Hessian of the height at x, in the coordinates u of x + factor u.
+
+def precision_of(
+    function: Callable[[Floats], Floats], x: Floats, factor: Floats, step: float
+) -> Floats | None:
+    """Minus the Hessian of a batched function at x, in the coordinates u of x + factor u.
 
     `step` is in those coordinates too. None if a step reaches a forbidden point.
     """
@@ -16,7 +23,7 @@ def precision_at(target: Target, x: Floats, factor: Floats, step: float) -> Floa
     first, second = np.triu_indices(size, 1)
     axes = step * factor.T
     offsets = np.vstack([axes, axes[first] + axes[second]])
-    heights = height(target, np.vstack([x, x + offsets, x - offsets]))
+    heights = function(np.vstack([x, x + offsets, x - offsets]))
     if not np.isfinite(heights).all():
         return None
     along = (2 * heights[0] - heights[1:].reshape(2, -1).sum(axis=0)) / step**2
@@ -29,14 +36,14 @@ def precision_at(target: Target, x: Floats, factor: Floats, step: float) -> Floa
 def gaussian_at(target: Target, x: Floats, factor: Floats, step: float) -> Floats | None:
     """The Cholesky factor of the covariance at a peak, given a rough one; None if there is none."""
     for _ in range(4):
-        precision = precision_at(target, x, factor, step)
+        precision = precision_of(partial(height, target), x, factor, step)
         if precision is None:
             return None
         values, vectors = np.linalg.eigh(precision)
         if values[0] <= 0:
             return None
         # QR gives the triangular factor without squaring the condition number.
-        upper = np.linalg.qr((factor @ vectors / np.sqrt(values)).T, mode="r")
+        upper = np.linalg.qr((factor @ vectors / np.sqrt(values)).T).R
         factor = upper.T * np.sign(np.diag(upper))
         if 0.1 < values[0] <= values[-1] < 10:
             break

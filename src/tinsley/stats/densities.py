@@ -10,8 +10,8 @@ BINS = 2048
 
 def marginal_density(
     values: Floats, weights: Floats, bounds: tuple[float, float]
-) -> tuple[Floats, Floats]:
-    """A grid and the kernel estimate on it, scaled to a peak of one.
+) -> tuple[Floats, Floats, float]:
+    """A grid, the kernel estimate on it scaled to a peak of one, and the kernel's width.
 
     The grid ends on a bound if samples come near it, and a local linear fit (Jones 1993) then
     keeps the density right up to that edge.
@@ -24,7 +24,7 @@ def marginal_density(
     if scale == 0:
         atoms, which = np.unique(values, return_inverse=True)
         totals = np.bincount(which, weights)
-        return atoms, totals / totals.max()
+        return atoms, totals / totals.max(), 0.0
     # The rate n^(−1/7) is the one that suits a peak's position rather than the whole curve.
     width = 0.9 * scale * effective_size(weights) ** (-1 / 7)
     low = max(marks[0], marks[1] - 100 * scale) - 3 * width
@@ -48,4 +48,4 @@ def marginal_density(
     density = np.maximum((m2 * smooth(mass, 0) - m1 * smooth(mass, 1)) / (m0 * m2 - m1**2), 0)
     grid = low + step * (np.arange(BINS) + 0.5)
     grid[0], grid[-1] = low, high
-    return grid, density / density.max()
+    return grid, density / density.max(), spread * step

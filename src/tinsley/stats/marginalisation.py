@@ -69,6 +69,12 @@ class Marginalised:
         self._noise.sized(count)
         return self
 
+    def project(self, predicted: Array) -> Array:
+        white = self._whiten(predicted)
+        if self._bounded is None:
+            return white
+        return white - (white @ self._bounded[0])[:, None] * self._bounded[0]
+
     def residuals(self, observed: Floats, predicted: Array) -> Array:
         white = self._whiten(observed - self._shift - predicted)
         if self._bounded is None:

@@ -23,6 +23,9 @@ class Noise(Protocol):
     def residuals(self, observed: Floats, predicted: Array) -> Array:
         """Residuals in independent units of σ; their squares add up to χ²."""
 
+    def project(self, predicted: Array) -> Array:
+        """Predictions in the units in which a change is as informative as its length."""
+
     def simulate(self, predicted: Floats, rng: np.random.Generator) -> Floats:
         """Mock observations, one row for each prediction."""
 
@@ -63,6 +66,9 @@ class Gaussian:
     def whiten(self, vectors: Array) -> Array:
         """Rows of `vectors`, in the basis where the noise is independent and of unit variance."""
         return vectors @ self._whitening if self._factor.ndim == 2 else vectors * self._whitening
+
+    def project(self, predicted: Array) -> Array:
+        return self.whiten(predicted)
 
     def residuals(self, observed: Floats, predicted: Array) -> Array:
         return self.whiten(observed - predicted)

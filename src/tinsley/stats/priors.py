@@ -21,10 +21,12 @@ IMPROPER = (
 
 
 class Prior(ABC):
-    """A normalised density. Points have shape (n,), or (n, size) if `size` is above 1."""
+    """A normalised density. If `size` is above 1, that is the length of its points' last axis."""
 
     flat: ClassVar[bool] = False
     """Whether it prefers no value in its range, and so has no pull on the best fit."""
+    discrete = False
+    """Whether the model sees the sampler's coordinate rounded to a whole number."""
 
     @property
     def size(self) -> int:
@@ -43,10 +45,6 @@ class Prior(ABC):
     @abstractmethod
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """Independent draws."""
-
-    def value(self, x: Array) -> Array:
-        """What the model sees at the sampler's coordinate x."""
-        return x
 
     def _inside(self, x: Array, log_density: Array) -> Array:
         low, high = self.bounds
@@ -104,6 +102,13 @@ class Uniform(_Parametric):
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.uniform(self.low, self.high, count)
+
+
+@dataclass(frozen=True)
+class Periodic(Uniform):
+    """Uniform over one period of an angle or a phase, whose two limits are the same point."""
+
+    kind = "periodic"
 
 
 @dataclass(frozen=True)
@@ -240,7 +245,7 @@ class ScipyPrior(Prior):
 
     def __init__(self, frozen: Any) -> None:
         self._frozen = frozen
-        self._discrete = hasattr(getattr(frozen, "dist", None), "pmf")
+        self.discrete = hasattr(getattr(frozen, "dist", None), "pmf")
         self._bounds = super().bounds
         if hasattr(frozen, "support"):
             with np.errstate(invalid="ignore"):
@@ -249,7 +254,7 @@ class ScipyPrior(Prior):
                 raise InputError(
                     f"{self} is improper, or its arguments are not single, valid numbers."
                 )
-            margin = 0.5 if self._discrete else 0.0
+            margin = 0.5 if self.discrete else 0.0
             self._bounds = float(low) - margin, float(high) + margin
             if not np.isfinite(frozen.median()):
                 raise InputError(f"{self} {IMPROPER}")
@@ -268,19 +273,17 @@ class ScipyPrior(Prior):
         return self._bounds
 
     def log_density(self, x: Array) -> Array:
-        density = self._frozen.logpmf(np.round(x)) if self._discrete else self._frozen.logpdf(x)
+        density = self._frozen.logpmf(np.round(x)) if self.discrete else self._frozen.logpdf(x)
         # A density may diverge at the very edge of its range, which holds no mass.
-        return np.where(np.isposinf(density), -np.inf, density).reshape(len(x))
+        density = np.where(np.isposinf(density), -np.inf, density)
+        return density.reshape(x.shape if self.size == 1 else x.shape[:-1])
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         if hasattr(self._frozen, "rvs"):
             draws = self._frozen.rvs(size=count, random_state=rng)
         else:
             draws = self._frozen.sample(count, rng=rng)
-        return draws + rng.uniform(-0.5, 0.5, count) if self._discrete else draws
-
-    def value(self, x: Array) -> Array:
-        return np.round(x) if self._discrete else x
+        return draws + rng.uniform(-0.5, 0.5, count) if self.discrete else draws
 
     def __str__(self) -> str:
         frozen = self._frozen

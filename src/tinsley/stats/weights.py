@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike
 
 from tinsley.arrays import Floats, Indices
 
+TAIL_LEVELS = (0.025, 0.975)
+"""The quantiles whose precision every method must test."""
+
 
 def normalised(log_weights: Floats) -> Floats:
     """Weights that add up to one."""
@@ -35,6 +38,14 @@ def log_mean(log_weights: Floats) -> tuple[float, float]:
     weights = np.exp(log_weights - top)
     mean = weights.mean()
     return float(top + np.log(mean)), float(weights.std() / mean / math.sqrt(len(weights)))
+
+
+def block_error(terms: Floats, blocks: Indices | None) -> float:
+    """The standard error of a sum of terms of zero mean, correlated only within blocks."""
+    if blocks is None:
+        return math.sqrt(terms @ terms)
+    sums = np.bincount(blocks, terms)
+    return math.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1))
 
 
 def mean_and_std(values: Floats, weights: Floats) -> tuple[float, float]:

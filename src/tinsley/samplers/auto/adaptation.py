@@ -12,7 +12,7 @@ from tinsley.samplers.auto.pool import Pool
 from tinsley.samplers.auto.scouting import Survey
 from tinsley.samplers.auto.state import State
 from tinsley.samplers.auto.tally import Tally
-from tinsley.samplers.climbing import Peaks
+from tinsley.samplers.climbing import Peaks, heights_of
 from tinsley.samplers.proposals.fitting import fit_shape, training_set
 from tinsley.samplers.proposals.proposal import Proposal, Shape
 from tinsley.stats.special import log_sum_exp
@@ -28,6 +28,7 @@ _SURVEY_SIZE = 8000
 # Shares of the draws: the prior's, around stray points, and from a higher temperature.
 _PRIOR_SHARE, _STRAY_SHARE, _BROADER_SHARE = 0.01, 0.1, 0.08
 _SPOKES_SHARE = 0.12
+_HEAVY_TAILED = 9.0  # a kurtosis
 NEW_MASS = 0.005  # a find of this share of the posterior calls for more searching
 
 
@@ -64,7 +65,7 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
             pool.x, pool.log_weights(state.beta), pool.groups, int(3 * needed), rng
         )
         rounds = 2 if per_call < _POOR else 1 if per_call < (0.7 if last else 0.5) else 0
-        # Trying every kind of map is the dearest part of a fit, so a kind that works is kept a while.
+        # Trying every kind of map is the dearest part of a fit, so one that works is kept a while.
         works = per_call > 0.7 or (per_call > 0.3 and not last and state.fits % 3 != 1)
         like = state.proposal.shapes[0] if state.fits and works else None
         shape = fit_shape(points, target.prior.bounds, rng, rounds, 0.3 if last else 1.0, like)
@@ -94,7 +95,9 @@ def _insured(
     if last:
         parts += _scout(state, shape, survey, strays, target, rng)
     spare = [(state.broader, _BROADER_SHARE)] if last and state.broader else []
-    if len(strays) or efficiency < 0.5:
+    if last and state.pool.kurtosis() > _HEAVY_TAILED:  # then the widths rest on rare, far points
+        spare.append((seeds.spokes(shape), 2 * _SPOKES_SHARE))
+    elif len(strays) or efficiency < 0.5:
         spare.append((seeds.spokes(shape), _SPOKES_SHARE))
     rest = 1 - _PRIOR_SHARE - sum(share for _, share in parts + spare)
     shapes, shares = zip((shape, rest), *parts, *spare, strict=True)
@@ -129,7 +132,7 @@ def _absorb(state: State, target: Target) -> None:
 def _survey(tally: Tally, beta: float, target: Target, rng: np.random.Generator) -> Survey:
     rows = rng.permutation(len(tally.points))[:_SURVEY_SIZE]
     points = tally.points[rows]
-    heights = points.log_posterior - target.prior.log_density(points.x, only_flat=True)
+    heights = heights_of(points, target.prior)
     weights = normalised(points.log_prior + beta * points.log_likelihood - tally.log_proposal[rows])
     tamed = np.minimum(weights, np.quantile(weights, 0.9)) + 1e-300
     return Survey.of(points.x, heights, tally.groups[rows], tamed / tamed.max())
@@ -155,7 +158,7 @@ def _scout(
     state.new_mode = masses.sum() - known > NEW_MASS
     if not len(missed):
         return []
-    share = float(np.clip(masses.sum() / (1 + masses.sum()), 0.02, 0.5))
+    share = float(np.clip(masses.sum() / (1 + masses.sum()), 0.02, 0.4))
     return [(seeds.around_peaks(missed, masses), share)]
 
 

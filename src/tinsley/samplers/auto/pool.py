@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinsley.arrays import Floats, Indices, Mask
-from tinsley.stats.weights import tamed_size
+from tinsley.stats.weights import normalised, tamed_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,12 @@ class Pool:
             enough = self.support(beta + np.exp(middle)) >= needed
             low, high = (middle, high) if enough else (low, middle)
         return min(beta + float(np.exp(low)), 1.0)
+
+    def kurtosis(self) -> float:
+        """The largest of any parameter, at β = 1."""
+        weights = normalised(self.log_weights(1.0))
+        squares = (self.x - (self.x @ weights)[:, None]) ** 2
+        return float(((squares / (squares @ weights + 1e-300)[:, None]) ** 2 @ weights).max())
 
     def pruned(self, beta: float) -> "Pool":
         """Without the points that weigh nothing, now or at any higher β."""

@@ -19,7 +19,7 @@ from tinsley.samplers.auto.adaptation import LARGEST_BATCH, NEW_MASS, adapt, as_
 from tinsley.samplers.auto.state import BATCHED, UNBATCHED, State
 from tinsley.samplers.auto.tally import PARETO_LIMIT, Tally
 from tinsley.samplers.base import Draws, Progress
-from tinsley.samplers.climbing import Peaks
+from tinsley.samplers.climbing import Peaks, heights_of
 from tinsley.samplers.proposals.clustering import smallest_group
 from tinsley.samplers.proposals.proposal import Proposal
 from tinsley.samplers.search import search_prior
@@ -111,9 +111,7 @@ class Auto:
         if tally.heavy_tailed or tally.tail_effective.min() < self.ess / 4:
             return False
         # A point above every known peak belongs to another, which may be too narrow to show yet.
-        heights = tally.points.log_posterior - target.prior.log_density(
-            tally.points.x, only_flat=True
-        )
+        heights = heights_of(tally.points, target.prior)
         if heights.max() > state.peaks.heights.max(initial=-np.inf) + 0.5:
             start = replace(state.peaks[:1], x=tally.points.x[[heights.argmax()]])
             state.peaks = scouting.climbed(target, state.peaks, start)[0]

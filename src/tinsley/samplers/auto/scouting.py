@@ -75,12 +75,13 @@ class _Counted:
     def __init__(self, target: Target) -> None:
         self._target = target
         self.prior, self.traits, self.limits = target.prior, target.traits, target.limits
+        self.blocks = target.blocks
         self.batches = self.points = 0
 
-    def evaluate(self, x: Floats) -> Evaluation:
+    def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
         self.batches += 1
         self.points += len(x)
-        return self._target.evaluate(x)
+        return self._target.evaluate(x, reuse)
 
 
 def climbed(target: Target, peaks: Peaks, starts: Peaks) -> tuple[Peaks, int, bool]:

@@ -8,7 +8,7 @@ from tinsley.samplers.auto.state import State
 from tinsley.samplers.auto.tally import Tally
 from tinsley.samplers.climbing import Peaks, climb, height
 from tinsley.samplers.curvature import gaussian_at
-from tinsley.samplers.proposals.affine import Affine, triangular_inverse
+from tinsley.samplers.proposals.affine import Affine
 from tinsley.samplers.proposals.mixture import Mixture
 from tinsley.samplers.proposals.proposal import Proposal, Shape
 
@@ -27,12 +27,9 @@ def is_due(state: State, target: Target) -> bool:
 
 def gaussian_shape(peak: Peaks, inflation: float) -> Shape:
     """The Gaussian of one peak, widened."""
-    mean, factor = peak.x[0], peak.factors[0]
-    affine = Affine(mean, factor, triangular_inverse(factor), -np.log(np.diag(factor)).sum())
-    size = len(mean)
-    return Shape(
-        (affine,), Mixture(np.ones(1), np.zeros((1, size)), inflation * np.eye(size)[None])
-    )
+    size = peak.x.shape[1]
+    mixture = Mixture(np.ones(1), np.zeros((1, size)), inflation * np.eye(size)[None])
+    return Shape((Affine.of(peak.x[0], peak.factors[0]),), mixture)
 
 
 def attempt(

@@ -11,6 +11,7 @@ from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.samplers.proposals.proposal import Proposal
 from tinsley.stats.weights import (
+    TAIL_LEVELS,
     effective_size,
     log_mean,
     normalised,
@@ -22,7 +23,6 @@ from tinsley.stats.weights import (
 PARETO_LIMIT = 0.7
 # A tail whose largest weight is within this factor of a typical one is too slight to matter.
 _HARMLESS_WEIGHT = 8.0
-TAIL_LEVELS = (0.025, 0.975)
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,11 @@ class Affine:
     whitening: Floats
     log_slope: float
 
+    @staticmethod
+    def of(mean: Floats, factor: Floats) -> "Affine":
+        """The map that whitens a Gaussian of this mean and Cholesky factor."""
+        return Affine(mean, factor, triangular_inverse(factor), -np.log(np.diag(factor)).sum())
+
     def forward(self, x: Floats) -> tuple[Floats, float]:
         return self.whitening @ (x - self.mean[:, None]), self.log_slope
 
@@ -40,5 +45,4 @@ class Affine:
 def fit_whitening(x: Floats, weights: Floats) -> Affine:
     """The map to zero mean and unit covariance."""
     mean, covariance = mean_and_covariance(x.T, weights)
-    factor = safe_cholesky(covariance)
-    return Affine(mean, factor, triangular_inverse(factor), -np.log(np.diag(factor)).sum())
+    return Affine.of(mean, safe_cholesky(covariance))

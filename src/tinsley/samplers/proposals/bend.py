@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinsley.arrays import Floats, Indices, Mask
+from tinsley.arrays import Array, Floats, Indices, Mask, namespace
 from tinsley.stats.weights import effective_size
 
 _CROSS_TERMS_UP_TO = 12  # dimensions; beyond, they would outnumber what the points can tell
@@ -38,15 +38,11 @@ class Terms:
         first = len(self) - len(self.knots)
         return Terms(self.factors[rows], self.knots[rows[rows >= first] - first])
 
-    def __call__(self, padded: Floats) -> Floats:
-        values = padded[self.factors[:, 0]]
-        first, one = len(self) - len(self.knots), len(padded) - 1
-        for row, (_, second, third) in zip(values, self.factors[:first].tolist(), strict=False):
-            if second != one:
-                row *= padded[second] if third == one else padded[second] * padded[third]
-        values[first:] -= self.knots[:, None]
-        np.abs(values[first:], out=values[first:])
-        return values
+    def __call__(self, padded: Array) -> Array:
+        first = len(self) - len(self.knots)
+        i, j, k = self.factors[:first].T
+        hinges = abs(padded[self.factors[first:, 0]] - self.knots[:, None])
+        return namespace(padded).concat([padded[i] * padded[j] * padded[k], hinges])
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,39 +54,44 @@ class Layer:
     coefficients: Floats  # of μ and of ln σ
     size: int  # how many of them a Gaussian would not have had
 
-    def location(self, padded: Floats) -> tuple[Floats, Floats]:
+    def location(self, padded: Array) -> tuple[Array, Array]:
         """μ and ln σ."""
+        xp = namespace(padded)
         shift, log_scale = self.coefficients @ self.terms(padded)
-        return shift, np.minimum(np.maximum(log_scale, -_LOG_SCALE), _LOG_SCALE)
+        return shift, xp.minimum(xp.maximum(log_scale, -_LOG_SCALE), _LOG_SCALE)
+
+    def put(self, padded: Array, row: Array) -> Array:
+        """The points with this layer's coordinate replaced."""
+        return namespace(row).concat([padded[: self.axis], row[None], padded[self.axis + 1 :]])
 
 
 @dataclass(frozen=True, eq=False)
 class Bend:
-    """Standardises each coordinate, then applies the layers in order."""
+    """Standardises each coordinate, then applies the layers in order. It runs under JAX too."""
 
     mean: Floats
     scale: Floats
     layers: tuple[Layer, ...]
 
-    def forward(self, x: Floats) -> tuple[Floats, Floats]:
-        y = _padded((x - self.mean) / self.scale)
-        log_slope = np.full(x.shape[1], -np.log(self.scale).sum())
+    def forward(self, x: Array) -> tuple[Array, Array]:
+        y, log_slope = _padded((x - self.mean) / self.scale), -np.log(self.scale).sum()
         for layer in self.layers:
             shift, log_scale = layer.location(y)
-            y[layer.axis] = (y[layer.axis] - shift) * np.exp(-log_scale)
-            log_slope -= log_scale
+            y = layer.put(y, (y[layer.axis] - shift) * namespace(y).exp(-log_scale))
+            log_slope = log_slope - log_scale
         return y[:-1], log_slope
 
-    def inverse(self, y: Floats) -> Floats:
+    def inverse(self, y: Array) -> Array:
         x = _padded(y)
         for layer in reversed(self.layers):
             shift, log_scale = layer.location(x)
-            x[layer.axis] = shift + x[layer.axis] * np.exp(log_scale)
+            x = layer.put(x, shift + x[layer.axis] * namespace(x).exp(log_scale))
         return self.mean + self.scale * x[:-1]
 
 
-def _padded(y: Floats) -> Floats:
-    return np.vstack([y, np.ones(y.shape[1])])
+def _padded(y: Array) -> Array:
+    xp = namespace(y)
+    return xp.concat([y, xp.ones_like(y[:1])])
 
 
 @cache
@@ -105,15 +106,16 @@ def _library(size: int) -> Terms:
     return Terms(np.array(rows), np.tile(knots, size))
 
 
-def fit_bend(x: Floats, weights: Floats) -> Bend | None:
-    """The layers that make the points more Gaussian, if there are any."""
+def fit_bend(x: Floats, weights: Floats, held: Mask | None = None) -> Bend | None:
+    """The layers that make the points more Gaussian, if there are any. `held` axes get none."""
     mean = (x @ weights)[:, None]
     scale = np.sqrt((x - mean) ** 2 @ weights)[:, None]
     if len(x) < 2 or not scale.all():
         return None
     fitter = _Fitter((x - mean) / scale, weights)
     remaining = np.ones(len(x) + 1, dtype=bool)
-    offers = {axis: fitter.layer(axis, remaining) for axis in range(len(x))}
+    axes = [axis for axis in range(len(x)) if held is None or not held[axis]]
+    offers = {axis: fitter.layer(axis, remaining) for axis in axes}
     current, layers = set(offers), []
     while offers := {axis: offer for axis, offer in offers.items() if offer.gain > _SMALLEST_GAIN}:
         # Once taken, an axis can explain no other, so one that many lean on is left for last.
@@ -202,7 +204,7 @@ def _regress(
     # A term that is not on offer gets an infinite pivot, and so nothing to gain.
     pivots = np.where(allowed, gram.diagonal() * (1 + 1e-9), np.inf)
     pivots -= np.einsum("kf,kf->f", rows[:count, :-1], rows[:count, :-1])
-    plain = variance = max(total - explained @ explained, 1e-11 * total)
+    plain = variance = max(total - float(explained @ explained), 1e-11 * total)
     chosen = forced.tolist()
     pivots[forced] = np.inf
     for count in range(len(forced), len(rows)):

@@ -86,6 +86,13 @@ def fit_shape(
     return Shape(maps, replace(mixture, shares=shares, factors=factors))
 
 
+def fit_to_draws(x: Floats, bounds: Floats, rng: np.random.Generator) -> Shape:
+    """A shape for equally weighted, nearly independent points."""
+    ones = np.ones(x.shape[1])
+    points = TrainingSet(x, ones / len(ones), np.zeros(len(ones), dtype=np.intp), ones)
+    return fit_shape(points, bounds, rng, rounds=1, even=0.0, like=None)
+
+
 class _Frame(NamedTuple):
     score: float
     maps: tuple[Map, ...]
@@ -108,7 +115,7 @@ def _coordinates(
             offers.append(((*maps, step), y, score + float(weights @ log_slope) - cost))
         return bool(step)
 
-    frames = []
+    frames: list[_Frame] = []
     for warped in (False, True) if kinds is None else (kinds[0] is Warp,):
         offers = [((), x, 0.0)]
         if warped and not extend(fit_warp(x, weights, bounds), _WARP_COST) and frames:

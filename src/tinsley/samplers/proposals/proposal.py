@@ -28,6 +28,13 @@ def forward(maps: tuple[Map, ...], x: Floats) -> tuple[Floats, Floats]:
     return x, log_slope
 
 
+def inverse(maps: tuple[Map, ...], y: Floats) -> Floats:
+    """The points that the maps take to y."""
+    for step in reversed(maps):
+        y = step.inverse(y)
+    return y
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     """A mixture in the coordinates that some maps lead to."""
@@ -36,10 +43,7 @@ class Shape:
     mixture: Mixture
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        y = self.mixture.draw(rng, count)
-        for step in reversed(self.maps):
-            y = step.inverse(y)
-        return y
+        return inverse(self.maps, self.mixture.draw(rng, count))
 
     def locate(self, x: Floats) -> tuple[Floats, Indices]:
         """ln of the density at each point, and the component that gives most of it."""

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tinsley.arrays import Floats
+from tinsley.arrays import Array, Floats, namespace
 from tinsley.stats.weights import effective_size, mean_and_covariance, quantiles
 
 _TINY = 1e-300
@@ -36,13 +36,33 @@ class Odds:
         width = self.high - self.low
         return above - below, math.log(width if width < math.inf else self.scale) - above - below
 
-    def inverse(self, y: Floats) -> Floats:
+    def inverse(self, y: Array) -> Array:
+        xp = namespace(y)
         if self.high == math.inf:
-            return self.low + self.scale * np.exp(y)
+            return self.low + self.scale * xp.exp(y)
         if self.low == -math.inf:
-            return self.high - self.scale * np.exp(-y)
-        gap = (self.high - self.low) / (1 + np.exp(np.abs(y)))
-        return np.where(y < 0, self.low + gap, self.high - gap)
+            return self.high - self.scale * xp.exp(-y)
+        # Measured from the nearer edge, to keep the digits there.
+        odds = xp.exp(xp.where(y < 0, y, -y))
+        gap = (self.high - self.low) * odds / (1 + odds)
+        return xp.where(y < 0, self.low + gap, self.high - gap)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Joins the ends of a range and opens it at `cut` instead, as suits an angle."""
+
+    low: float
+    high: float
+    cut: float
+
+    def forward(self, x: Floats) -> tuple[Floats, Floats]:
+        return np.where(x < self.cut, x + (self.high - self.low), x), np.zeros(1)
+
+    def inverse(self, y: Floats) -> Floats:
+        period = self.high - self.low
+        inside = (y >= self.cut) & (y < self.cut + period)
+        return np.where(inside, np.where(y > self.high, y - period, y), self.low - period)
 
 
 @dataclass(frozen=True)
@@ -89,7 +109,7 @@ class Table:
         return Table(self.scores, self.knots).forward(y)[0]
 
 
-Step: TypeAlias = Odds | Probit | Compress | Table
+Step: TypeAlias = Odds | Turn | Probit | Compress | Table
 
 
 def _through(steps: tuple[Step, ...], x: Floats) -> tuple[Floats, Floats]:
@@ -138,6 +158,7 @@ def _options(
     if not (low < middle < high and lower < upper):
         return []
     base: tuple[Step, ...]
+    options: list[tuple[Step, ...]]
     if min(first - low, high - last) < 0.04 * (last - first):
         odds = Odds(low, high, min(middle - low, high - middle))
         options, base = [(odds,), (odds, Probit())], (odds, Probit())
@@ -146,6 +167,12 @@ def _options(
         options = [base]
     else:
         options, base = [], (Compress(middle, (last - first) / 2),)
+    if max(first - low, high - last) < 0.02 * (high - low):  # mass at both ends
+        period = high - low
+        angle = np.angle(weights @ np.exp(2j * np.pi / period * (x - low)))
+        turn = Turn(low, high, float(low + period * (0.5 + angle / (2 * np.pi))))
+        if (weights @ (np.abs(x - turn.cut) < 0.15 * period)) < 0.05:
+            options.append((turn,))
     knots = _through(base, knots)[0]
     gaps = np.diff(knots)
     # At a sharp change of slope a table would cut off the foot of a peak. Mixtures do better there.
@@ -161,7 +188,9 @@ def fit_warp(x: Floats, weights: Floats, bounds: Floats) -> Warp | None:
     options = [
         (axis, steps)
         for axis in range(size)
-        for steps in _options(x[axis], weights, *bounds[axis].tolist(), pieces)
+        for steps in _options(
+            x[axis], weights, float(bounds[axis, 0]), float(bounds[axis, 1]), pieces
+        )
     ]
     if not options:
         return None
@@ -183,10 +212,10 @@ def fit_warp(x: Floats, weights: Floats, bounds: Floats) -> Warp | None:
     results = []
     for rows in {tuple(range(size)), tuple(best_alone)}:
         chosen, best = list(rows), score(list(rows))
-        for row in promising:
-            trial = [*chosen[: axes[row]], int(row), *chosen[axes[row] + 1 :]]
+        for row in promising.tolist():
+            trial = [*chosen[: axes[row]], row, *chosen[axes[row] + 1 :]]
             if trial != chosen and (value := score(trial)) > best:
                 chosen, best = trial, value
         results.append((best, chosen))
-    steps = dict(options[row - size] for row in max(results)[1] if row >= size)
-    return Warp(steps) if steps else None
+    taken = dict(options[row - size] for row in max(results)[1] if row >= size)
+    return Warp(taken) if taken else None

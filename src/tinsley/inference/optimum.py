@@ -1,0 +1,55 @@
+"""The maximum of the posterior or of the likelihood, with no sampling."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tinsley.arrays import Floats
+from tinsley.errors import choose
+from tinsley.inference.best_fit import best_fit_at, polished
+from tinsley.inference.executors import Serial
+from tinsley.inference.threads import single_threaded
+from tinsley.model.evaluation import Evaluation
+from tinsley.model.model import Model
+from tinsley.model.target import Target
+from tinsley.posterior.posterior import BestFit
+from tinsley.samplers.curvature import HESSIAN_STEP, gaussian_at
+from tinsley.samplers.maximising import restarts
+from tinsley.samplers.proposals.affine import triangular_inverse
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """A peak. The matrices follow `names`, and are None if it lies on an edge or is flat."""
+
+    best_fit: BestFit
+    names: tuple[str, ...]
+    covariance: Floats | None
+    hessian: Floats | None
+    """Of −ln (what was maximised): the inverse of the covariance."""
+
+
+class WithoutPull(Serial):
+    """A target whose priors only say which points are allowed."""
+
+    def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
+        points = super().evaluate(x, reuse)
+        flat = self.prior.log_density(x, only_flat=True)
+        return replace(points, log_prior=np.where(points.log_prior > -np.inf, flat, -np.inf))
+
+
+def maximise(model: Model, of: str = "posterior", *, seed: int = 0) -> Optimum:
+    """The MAP point or, with of="likelihood", the maximum likelihood within the prior's range."""
+    graph = model.free_target()
+    pulled = choose(of, ("posterior", "likelihood"), "thing to maximise") == "posterior"
+    target: Target = Serial(graph) if pulled else WithoutPull(graph)
+    rng = np.random.default_rng(seed)
+    with single_threaded(), np.errstate(all="ignore"):
+        peaks, _ = restarts(target, rng)
+        x, spread = polished(target, peaks, rng)
+        factor = gaussian_at(target, x, peaks.factors[0], HESSIAN_STEP)
+    best = best_fit_at(graph, x, spread)
+    if factor is None:
+        return Optimum(best, graph.prior.names, None, None)
+    whitening = triangular_inverse(factor)
+    return Optimum(best, graph.prior.names, factor @ factor.T, whitening.T @ whitening)
