@@ -278,3 +278,137 @@ def gauss50():
     widths = np.geomspace(0.05, 1, 50)
     loglike, draw = gaussians(None, [1.0], [np.linspace(-1, 1, 50)], [widths])[1:3]
     return rotated(rotation(50, 4), box(np.full(50, -10), 10), loglike, draw)
+
+
+def blend(bounds, shares, parts, shifts):
+    """Densities with their samplers, each shifted, as the modes of one target."""
+
+    def terms(x):
+        return np.log(shares) + np.column_stack(
+            [f(x - s) for (f, _), s in zip(parts, shifts, strict=True)]
+        )
+
+    def draw(rng, n):
+        counts = rng.multinomial(n, shares)
+        return np.vstack(
+            [d(rng, c) + s for (_, d), s, c in zip(parts, shifts, counts, strict=True)]
+        )
+
+    return bounds, lambda x: special.logsumexp(terms(x), axis=1), draw, lambda x: terms(x).argmax(1)
+
+
+@kind
+def two_bananas5():
+    parts = [ridge(5, np.square, 0.2), rotated(rotation(5, 5), None, *ridge(5, np.square, 0.1))[1:]]
+    return blend(box(np.full(5, -25), 25), [0.7, 0.3], parts, [np.full(5, -5), np.full(5, 5)])
+
+
+@kind
+def bananas12():
+    """Six curved pairs."""
+    loglike, draw = ridge(2, lambda t: 0.7 * t * t, 0.2)
+    return (
+        box(np.full(12, -15), 15),
+        lambda x: loglike(x.reshape(-1, 2)).reshape(len(x), -1).sum(axis=1),
+        lambda rng, n: draw(rng, 6 * n).reshape(n, 12),
+    )
+
+
+@kind
+def helix3():
+    def centre(t):
+        return np.column_stack([np.cos(4 * t), np.sin(4 * t)])
+
+    def draw(rng, n):
+        t = rng.standard_normal(n)
+        return np.column_stack([t, rng.normal(centre(t), 0.05)])
+
+    return (
+        box(np.full(3, -6), 6),
+        lambda x: normal(x[:, 0]) + normal(x[:, 1:], centre(x[:, 0]), 0.05).sum(1),
+        draw,
+    )
+
+
+@kind
+def product3():
+    """Only the product of three scales is measured."""
+
+    def loglike(x):
+        logs = np.log(x)
+        return normal(logs[:, :2], 0, 0.6).sum(1) + normal(logs.sum(1), 0, 0.005) - logs.sum(1)
+
+    def draw(rng, n):
+        logs = rng.normal(0, 0.6, (n, 2))
+        return np.exp(np.column_stack([logs, rng.normal(-logs.sum(1), 0.005)]))
+
+    return box(np.full(3, 1e-9), 30), loglike, draw
+
+
+@kind
+def cross4():
+    """Two thin sheets through each other."""
+    widths = [[2, 0.02, 1, 1], [0.02, 2, 1, 1]]
+    return gaussians(box(np.full(4, -12), 12), [0.35, 0.65], np.zeros((2, 4)), widths)
+
+
+@kind
+def scatter2():
+    """Forty peaks of unequal width and mass."""
+    rng = np.random.default_rng(6)
+    widths = np.exp(rng.uniform(np.log(0.01), np.log(0.1), 40))
+    return gaussians(
+        box([-11, -11], 11), rng.dirichlet(np.full(40, 2)), rng.uniform(-10, 10, (40, 2)), widths
+    )
+
+
+@kind
+def simplex6():
+    """Flat, on the corner of the cube that holds one part in 720 of it."""
+    return (
+        box(np.zeros(6), 1),
+        lambda x: np.where(x.sum(axis=1) < 1, np.log(720), -np.inf),
+        lambda rng, n: rng.dirichlet(np.ones(7), n)[:, :6],
+    )
+
+
+@kind
+def laplace20():
+    """Kinks, and tails that are long along turned axes."""
+    parts = independent(None, [stats.laplace(0, 0.1 + k / 20) for k in range(20)])[1:]
+    return rotated(rotation(20, 7), box(np.full(20, -20), 20), *parts)
+
+
+@kind
+def funnel20():
+    def loglike(x):
+        return normal(x[:, -1]) + normal(x[:, :-1], 1, np.exp(x[:, -1:] / 2)).sum(axis=1)
+
+    def draw(rng, n):
+        v = rng.standard_normal((n, 1))
+        return np.hstack([1 + np.exp(v / 2) * rng.standard_normal((n, 19)), v])
+
+    return box(np.full(20, -25), 25), loglike, draw
+
+
+@kind
+def edges25():
+    """A correlated Gaussian that the prior cuts on five sides."""
+    turn, widths = rotation(25, 8), np.geomspace(0.1, 1, 25)
+    parts = gaussians(None, [1.0], [np.zeros(25)], [widths])[1:3]
+    return rotated(turn, box([-0.3] * 5 + [-6] * 20, 6), *parts)
+
+
+@kind
+def twins30():
+    centres = [np.full(30, -0.8), np.full(30, 0.8)]
+    return gaussians(box(np.full(30, -5), 5), [0.25, 0.75], centres, [0.3, 0.3])
+
+
+@kind
+def angles7():
+    return (
+        box(np.full(7, -np.pi), np.pi),
+        lambda x: stats.vonmises.logpdf(x, 30, 3.1).sum(axis=1),
+        lambda rng, n: rng.vonmises(3.1, 30, (n, 7)),
+    )

@@ -32,7 +32,7 @@ def find_best_fit(target: Target, draws: Draws, rng: np.random.Generator) -> tup
     else:
         factor = fit_whitening(points.x.T, draws.weights).factor
     with np.errstate(all="ignore"):
-        peaks = climb(target, starts, np.tile(factor, (len(starts), 1, 1)), 1e-5, 100 + 5 * size)
+        peaks = climb(target, starts, np.tile(factor, (len(starts), 1, 1)), 1e-5, 30 + 2 * size)
         return polished(target, peaks[np.argsort(-peaks.heights)], rng)
 
 

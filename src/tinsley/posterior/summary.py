@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Of the peak. A Gaussian falls to this at 2.1σ, so the edge then moves the 95% interval.
 PRESSING_DENSITY = 0.1
+_LOOSE_WIDTH = 0.04  # the relative error of a standard deviation
 
 
 class Summary:
@@ -32,7 +33,15 @@ class Summary:
                 notes.append(
                     f"{name} is not a finite number at some samples, so it is not summed up."
                 )
-            elif column.equals_prior:
+                continue
+            if (
+                found.errors.std > _LOOSE_WIDTH * found.std
+                and self._posterior.record.effective_samples > 2000
+            ):
+                notes.append(
+                    f"{name} has long tails, so its std is poorly known; quote an interval."
+                )
+            if column.equals_prior:
                 notes.append(
                     f"The posterior of {name} equals its prior: the data do not measure it."
                 )

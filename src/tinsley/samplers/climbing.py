@@ -9,6 +9,7 @@ from tinsley.model.evaluation import Evaluation
 from tinsley.model.parameters import JointPrior
 from tinsley.model.target import Target
 from tinsley.samplers.proposals.affine import safe_cholesky, triangular_inverse
+from tinsley.stats.special import LOG_2PI
 
 _PROBE = 0.01  # of a parameter's width, for finite differences
 _STRIDES = np.array([3.0, 1.0, 0.4, 0.1, 0.01])
@@ -44,6 +45,13 @@ class Peaks:
     def __add__(self, other: "Peaks") -> "Peaks":
         pairs = (self.x, other.x), (self.heights, other.heights), (self.factors, other.factors)
         return Peaks(*map(np.concatenate, pairs))
+
+    @property
+    def log_volumes(self) -> Floats:
+        """ln of the integral of each peak's Gaussian, if its top is 1."""
+        return (
+            np.log(np.einsum("kii->ki", self.factors)).sum(axis=1) + self.x.shape[1] * LOG_2PI / 2
+        )
 
     def holds(self, x: Floats, heights: Floats) -> Mask:
         """Which points lie on the upper slopes of one of these peaks, at the height expected."""
@@ -89,7 +97,12 @@ def climb(
     slopes, moves = np.zeros_like(x), np.zeros_like(x)
     stalls = np.zeros(len(x), dtype=int)
     active = np.flatnonzero(heights > -np.inf)
-    for step in range(steps):
+    for step in range(4 * steps):
+        if step == steps:  # the few that may end near the top go on; the rest have found nothing
+            top = max(heights.max(), known.heights.max() if known else -np.inf)
+            ranked = active[np.argsort(-heights[active])]
+            active = ranked[heights[ranked] > top - 10 - size][: max(len(x) // 4, 2)]
+            heights[np.setdiff1d(ranked, active)] = -np.inf
         if not len(active):
             break
         here, unit = x[active], units[active]

@@ -17,7 +17,6 @@ from tinsley.samplers.climbing import Peaks, climb
 from tinsley.samplers.curvature import HESSIAN_STEP, gaussian_at
 from tinsley.samplers.maximising import restarts
 from tinsley.samplers.proposals.affine import fit_whitening
-from tinsley.stats.special import LOG_2PI
 from tinsley.stats.weights import effective_size, log_mean, normalised
 
 # How far the true posterior may be from the Gaussian: in ln Z, and in a mean or a width.
@@ -52,7 +51,7 @@ class Laplace:
         rivals = peaks[1:][peaks.heights[1:] > peaks.heights[0] - 20 - peaks.x.shape[1]]
         with np.errstate(all="ignore"):
             nudged = rivals.x + 0.03 * (peaks.x[0] - rivals.x)
-            again = climb(target, nudged, rivals.factors, 1e-5, 300)
+            again = climb(target, nudged, rivals.factors, 1e-5, 100)
         return State((peaks[:1] + again).distinct(), prior_draws)
 
     def step(
@@ -67,7 +66,8 @@ class Laplace:
         z = np.hstack([z, -z])
         z = fit_whitening(z, np.ones(z.shape[1])).forward(z)[0]
         top, points = target.evaluate(peak[None]), target.evaluate(peak + (factor @ z).T)
-        log_z = float(top.log_posterior[0] + np.log(np.diag(factor)).sum() + size * LOG_2PI / 2)
+        best = replace(state.peaks[:1], factors=factor[None])
+        log_z = float(top.log_posterior[0] + best.log_volumes[0])
         log_weights = points.log_posterior - top.log_posterior + 0.5 * (z * z).sum(axis=0)
         gap, noise = log_mean(log_weights)
         allowed = np.flatnonzero(log_weights > -np.inf)
@@ -88,7 +88,7 @@ class Laplace:
             log_evidence=Estimate(log_z, math.hypot(gap, noise)),
             problems=tuple(problems),
             prior_draws=state.prior_draws,
-            peaks=replace(state.peaks[:1], factors=factor[None]),
+            peaks=best,
             notes=(LABEL,),
         )
         return state, Progress("finished", done=True)
@@ -118,8 +118,7 @@ def _misfits(x: Floats, log_weights: Floats, peak: Floats, factor: Floats, gap: 
 
 
 def _rivals(peaks: Peaks) -> list[str]:
-    log_masses = peaks.heights + np.log(np.einsum("kii->ki", peaks.factors)).sum(axis=1)
-    share = normalised(log_masses)[1:].sum()
+    share = normalised(peaks.heights + peaks.log_volumes)[1:].sum()
     if share < _RIVAL_MASS:
         return []
     return [f"Other peaks hold about {share:.0%} of the posterior, and are left out. {_INSTEAD}"]

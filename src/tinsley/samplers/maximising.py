@@ -25,5 +25,5 @@ def restarts(
         factor = np.diag(np.ptp(np.quantile(first.x, [0.25, 0.75], axis=0), axis=0) / 2)
     factors = np.tile(factor, (len(starts), 1, 1))
     with np.errstate(all="ignore"):
-        peaks = climb(target, starts, factors, 1e-5, 300 + 10 * size)
+        peaks = climb(target, starts, factors, 1e-5, 100 + 5 * size)
     return peaks[np.argsort(-peaks.heights)], first

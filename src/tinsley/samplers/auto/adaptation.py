@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinsley.arrays import Floats
 from tinsley.model.target import Target
-from tinsley.samplers.auto import scouting, seeds, shortcut
+from tinsley.samplers.auto import modes, seeds, shortcut
 from tinsley.samplers.auto.pool import Pool
 from tinsley.samplers.auto.scouting import Survey
 from tinsley.samplers.auto.state import State
 from tinsley.samplers.auto.tally import Tally
-from tinsley.samplers.climbing import Peaks, heights_of
-from tinsley.samplers.proposals.fitting import fit_shape, training_set
+from tinsley.samplers.climbing import heights_of
+from tinsley.samplers.proposals.fitting import TURNED, USUAL, fit_shape, recipe_of, training_set
 from tinsley.samplers.proposals.proposal import Proposal, Shape
 from tinsley.stats.special import log_sum_exp
 from tinsley.stats.weights import normalised
@@ -22,14 +21,11 @@ LARGEST_BATCH = 4_000_000  # numbers, not points
 _WINDOW = 2  # earlier proposals that still count towards a new point's coverage
 _POOR = 0.2  # effective samples a call
 _MOST_EFFORT = 16.0
-_MOST_SEARCHES = 12
 _MOST_STRAYS = 8
 _SURVEY_SIZE = 8000
-# Shares of the draws: the prior's, around stray points, and from a higher temperature.
-_PRIOR_SHARE, _STRAY_SHARE, _BROADER_SHARE = 0.01, 0.1, 0.08
-_SPOKES_SHARE = 0.12
+_PRIOR_SHARE = 0.01
+_INSURANCE = 0.05  # the share of the final draws for each kind; twice that while annealing
 _HEAVY_TAILED = 9.0  # a kurtosis
-NEW_MASS = 0.005  # a find of this share of the posterior calls for more searching
 
 
 def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
@@ -46,7 +42,7 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
     needed = min(state.effort * state.thrift.needed(size, components), LARGEST_BATCH / size / 8)
 
     survey = _survey(tally, state.beta, target, rng)
-    if not state.searches:
+    if state.beta < 1:
         state.surveys.append(survey)
     if state.fits and state.beta < 0.7:
         state.broader = state.proposal.shapes[0]
@@ -67,8 +63,11 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
         rounds = 2 if per_call < _POOR else 1 if per_call < (0.7 if last else 0.5) else 0
         # Trying every kind of map is the dearest part of a fit, so one that works is kept a while.
         works = per_call > 0.7 or (per_call > 0.3 and not last and state.fits % 3 != 1)
-        like = state.proposal.shapes[0] if state.fits and works else None
-        shape = fit_shape(points, target.prior.bounds, rng, rounds, 0.3 if last else 1.0, like)
+        recipes = [recipe_of(state.proposal.shapes[0])] if state.fits else []
+        if not (recipes and works):
+            turned = size > 1 and (per_call < _POOR or any(r[:1] == TURNED[:1] for r in recipes))
+            recipes = [*USUAL, *[TURNED] * turned]
+        shape = fit_shape(points, target.prior.bounds, rng, rounds, 0.3 if last else 1.0, recipes)
     state.proposal = _insured(state, shape, survey, per_call, target, rng)
     state.fits += 1
     return max(
@@ -87,19 +86,20 @@ def _insured(
 ) -> Proposal:
     """The fitted shape, with small shares for whatever it may miss."""
     last = state.beta == 1
+    share = _INSURANCE if last else 2 * _INSURANCE
     strays = np.vstack(
         [seeds.outliers(state.pool, state.beta, _MOST_STRAYS), state.escaped[:_MOST_STRAYS]]
     )
     state.escaped = strays[:0]
-    parts = [(seeds.around_points(shape, strays), _STRAY_SHARE)] if len(strays) else []
+    parts = [(seeds.around_points(shape, strays), share)] if len(strays) else []
     if last:
-        parts += _scout(state, shape, survey, strays, target, rng)
-    spare = [(state.broader, _BROADER_SHARE)] if last and state.broader else []
+        parts += modes.scout(state, shape, survey, strays, target, rng)
+    spare = [(state.broader, share)] if last and state.broader else []
     if last and state.pool.kurtosis() > _HEAVY_TAILED:  # then the widths rest on rare, far points
-        spare.append((seeds.spokes(shape), 2 * _SPOKES_SHARE))
+        spare.append((seeds.spokes(shape), 3 * share))
     elif len(strays) or efficiency < 0.5:
-        spare.append((seeds.spokes(shape), _SPOKES_SHARE))
-    rest = 1 - _PRIOR_SHARE - sum(share for _, share in parts + spare)
+        spare.append((seeds.spokes(shape), share))
+    rest = 1 - _PRIOR_SHARE - sum(part for _, part in parts + spare)
     shapes, shares = zip((shape, rest), *parts, *spare, strict=True)
     return Proposal(shapes, shares, len(spare))
 
@@ -136,53 +136,3 @@ def _survey(tally: Tally, beta: float, target: Target, rng: np.random.Generator)
     weights = normalised(points.log_prior + beta * points.log_likelihood - tally.log_proposal[rows])
     tamed = np.minimum(weights, np.quantile(weights, 0.9)) + 1e-300
     return Survey.of(points.x, heights, tally.groups[rows], tamed / tamed.max())
-
-
-def _scout(
-    state: State,
-    shape: Shape,
-    here: Survey,
-    strays: Floats,
-    target: Target,
-    rng: np.random.Generator,
-) -> list[tuple[Shape, float]]:
-    """Climb to peaks, and give a shape, with its share, for those that the main one misses."""
-    known = _missed(state.peaks, shape, state.pool, target)[1].sum()
-    starts = here.starts_at(strays)
-    if not len(state.peaks) or (not state.searches and len(shape.mixture) > 1):
-        starts += here.tops(state.thrift.climbers)
-    state.peaks = scouting.climbed(target, state.peaks, starts)[0]
-    if not state.searches:
-        _search(state, shape, target, rng)
-    missed, masses = _missed(state.peaks, shape, state.pool, target)
-    state.new_mode = masses.sum() - known > NEW_MASS
-    if not len(missed):
-        return []
-    share = float(np.clip(masses.sum() / (1 + masses.sum()), 0.02, 0.4))
-    return [(seeds.around_peaks(missed, masses), share)]
-
-
-def _missed(peaks: Peaks, shape: Shape, pool: Pool, target: Target) -> tuple[Peaks, Floats]:
-    alone = Proposal((shape,), (1 - _PRIOR_SHARE,))
-    return seeds.uncovered(peaks, alone, float(log_sum_exp(pool.log_weights(1.0))), target.prior)
-
-
-def _search(state: State, shape: Shape, target: Target, rng: np.random.Generator) -> None:
-    """Climb from suspect points, for as long as that finds mass or stays cheap."""
-    budget = state.thrift.screened * max(len(state.names), 3)
-    inner = scouting.inner_survey(target, state.surveys[0], budget // 5, rng)
-    surveys = scouting.shortlist(state.peaks, [inner, *state.surveys], budget)
-    state.surveys, count, changed = [], state.thrift.climbers, True
-    for state.searches in range(1, _MOST_SEARCHES + 1):
-        if changed:
-            surveys = scouting.suspects(target, state.peaks, surveys)
-        starts, surveys = scouting.pick(surveys, count)
-        before = state.peaks
-        state.peaks, calls, arrived = scouting.climbed(target, before, starts)
-        old, new = (_missed(p, shape, state.pool, target)[1].sum() for p in (before, state.peaks))
-        state.searching = new - old > NEW_MASS
-        changed = len(state.peaks) > len(before)
-        budget -= 0 if state.searching else calls
-        if not state.searching and (not len(starts) or not arrived or budget < calls):
-            break
-        count = min(2 * count, 256)

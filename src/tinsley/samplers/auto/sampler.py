@@ -12,10 +12,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tinsley.arrays import Floats
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
 from tinsley.samplers.auto import scouting, seeds, walk
-from tinsley.samplers.auto.adaptation import LARGEST_BATCH, NEW_MASS, adapt, as_pool
+from tinsley.samplers.auto.adaptation import LARGEST_BATCH, adapt, as_pool
+from tinsley.samplers.auto.modes import NEW_MASS
 from tinsley.samplers.auto.state import BATCHED, UNBATCHED, State
 from tinsley.samplers.auto.tally import PARETO_LIMIT, Tally
 from tinsley.samplers.base import Draws, Progress
@@ -43,7 +45,7 @@ class Auto:
         first, allowed, draws = search_prior(
             target,
             rng,
-            count=max(int(2 * thrift.surplus * thrift.needed(size, 1)), thrift.fewest_draws, 1500),
+            count=max(int(2 * thrift.surplus * thrift.needed(size, 1)), thrift.fewest_draws, 2000),
             wanted=3 * smallest_group(size),
             budget=self.max_calls or thrift.budget // 4,
         )
@@ -168,6 +170,11 @@ class Auto:
                 "so part of the posterior is rarely reached. Raise ess, or choose parameters in "
                 "which the posterior is nearer to a Gaussian."
             )
+        if still := [n for n, x in zip(state.names, tally.points.x.T, strict=True) if _unmoved(x)]:
+            problems.append(
+                f"{', '.join(still)} never moved by more than rounding. Fix it if it is known; "
+                "otherwise sample its offset from a reference value."
+            )
         if len(state.escaped):
             problems.append(
                 "Random walks from the samples reach mass that the samples miss. Choose "
@@ -179,3 +186,8 @@ class Auto:
                 "remove a symmetry with a cut."
             )
         return problems
+
+
+def _unmoved(x: Floats) -> bool:
+    low, high = np.quantile(x, [0.16, 0.84])
+    return bool(high - low < 10 * np.spacing(abs(high)))

@@ -56,17 +56,35 @@ class Survey:
         return Peaks(x, np.zeros(len(x)), factors)
 
 
-def inner_survey(target: Target, prior: Survey, count: int, rng: np.random.Generator) -> Survey:
-    """Draws from the prior, pulled towards its middle.
+def fresh(
+    target: Target, prior: Survey, count: int, pulled: float, rng: np.random.Generator
+) -> Survey:
+    """Draws from the prior, of which a share are pulled towards its middle.
 
     In many dimensions almost all of a prior is far from its middle, where people expect modes.
     """
     x = target.prior.sample(rng, count)
-    middle = np.median(x, axis=0)
-    x = middle + rng.uniform(0.1, 0.9, (count, 1)) * (x - middle)
+    middle, inner = np.median(x[:1000], axis=0), int(pulled * count)
+    x[:inner] = middle + rng.uniform(0.1, 0.9, (inner, 1)) * (x[:inner] - middle)
+    return _surveyed(target, x, np.zeros(count, dtype=np.intp), prior.factors)
+
+
+def around(
+    target: Target, peaks: Peaks, count: int, reach: float, rng: np.random.Generator
+) -> Survey:
+    """Draws about the known peaks, at every scale from their own width to `reach` times that."""
+    which = np.sort(rng.integers(len(peaks), size=count))
+    z = rng.standard_normal((count, peaks.x.shape[1])) * reach ** rng.random((count, 1))
+    parts = np.split(z, np.cumsum(np.bincount(which, minlength=len(peaks)))[:-1])
+    offsets = np.vstack(
+        [part @ factor.T for part, factor in zip(parts, peaks.factors, strict=True)]
+    )
+    return _surveyed(target, peaks.x[which] + offsets, which, peaks.factors)
+
+
+def _surveyed(target: Target, x: Floats, groups: Indices, factors: Floats) -> Survey:
     heights = height(target, x)
-    survey = Survey(x, heights, np.zeros(count, dtype=np.intp), prior.factors)
-    return survey[np.flatnonzero(heights > -np.inf)]
+    return Survey(x, heights, groups, factors)[np.flatnonzero(heights > -np.inf)]
 
 
 class _Counted:

@@ -8,11 +8,10 @@ from tinsley.samplers.auto.pool import Pool
 from tinsley.samplers.climbing import Peaks
 from tinsley.samplers.proposals.mixture import Mixture, Spokes
 from tinsley.samplers.proposals.proposal import Proposal, Shape, forward
-from tinsley.stats.special import LOG_2PI
 from tinsley.stats.weights import normalised
 
 _OUTLIER = 10.0  # times a typical weight
-_MOST_SEEDS = 64
+_MOST_SEEDS = 256
 # The Gaussian estimate of a peak's mass is rough, so far lighter peaks than could matter are kept.
 _LIGHTEST_PEAK = 1e-6
 
@@ -37,26 +36,35 @@ def spokes(shape: Shape) -> Shape:
     return Shape(shape.maps, Spokes(np.ones(1), np.zeros((1, size)), np.eye(size)[None]))
 
 
+def _log_tops(peaks: Peaks, log_evidence: float, prior: JointPrior) -> Floats:
+    return peaks.heights + prior.log_density(peaks.x, only_flat=True) - log_evidence
+
+
+def masses(peaks: Peaks, log_evidence: float, prior: JointPrior) -> Floats:
+    """Each peak's mass if it were Gaussian, in units of the evidence."""
+    return np.exp(np.minimum(_log_tops(peaks, log_evidence, prior) + peaks.log_volumes, 50))
+
+
+def beside(peaks: Peaks, prior: JointPrior) -> Floats:
+    """The peaks' places, moved a little off any edge, which a warp would send to infinity."""
+    low, high = prior.bounds.T
+    margin = 0.1 * np.minimum(np.einsum("kii->ki", peaks.factors), high - low)
+    return np.clip(peaks.x, low + margin, high - margin)
+
+
 def uncovered(
     peaks: Peaks, proposal: Proposal, log_evidence: float, prior: JointPrior
 ) -> tuple[Peaks, Floats]:
-    """The peaks that stand far above a proposal, and their masses in units of the evidence."""
-    log_density = peaks.heights + prior.log_density(peaks.x, only_flat=True) - log_evidence
-    widths = np.einsum("kii->ki", peaks.factors)
-    log_masses = log_density + np.log(widths).sum(axis=1) + peaks.x.shape[1] * LOG_2PI / 2
-    # The peak itself may be on an edge, which a warp sends to infinity; so look beside it.
-    low, high = prior.bounds.T
-    margin = 0.1 * np.minimum(widths, high - low)
-    beside = np.clip(peaks.x, low + margin, high - margin)
-    missed = log_density - proposal.locate(beside.T, prior.log_density(beside))[0] > np.log(
-        _OUTLIER
-    )
-    rows = np.flatnonzero(missed & (log_masses > np.log(_LIGHTEST_PEAK)))
-    rows = rows[np.argsort(-log_masses[rows])[:_MOST_SEEDS]]
-    return peaks[rows], np.exp(np.minimum(log_masses[rows], 50))
+    """The peaks that stand far above a proposal, heaviest first, and their masses."""
+    log_density, mass = _log_tops(peaks, log_evidence, prior), masses(peaks, log_evidence, prior)
+    near = beside(peaks, prior)
+    missed = log_density - proposal.locate(near.T, prior.log_density(near))[0] > np.log(_OUTLIER)
+    rows = np.flatnonzero(missed & (mass > _LIGHTEST_PEAK))
+    rows = rows[np.argsort(-mass[rows])[:_MOST_SEEDS]]
+    return peaks[rows], mass[rows]
 
 
-def around_peaks(peaks: Peaks, masses: Floats) -> Shape:
+def around_peaks(peaks: Peaks, mass: Floats) -> Shape:
     """A Gaussian at each peak."""
-    shares = (masses / masses.sum() + 1 / len(masses)) / 2
+    shares = (mass / mass.sum() + 1 / len(mass)) / 2
     return Shape((), Mixture(shares, peaks.x, 1.2 * peaks.factors))

@@ -6,7 +6,7 @@ from tinsley.model.target import Target
 from tinsley.samplers.auto import scouting
 from tinsley.samplers.auto.state import State
 from tinsley.samplers.auto.tally import Tally
-from tinsley.samplers.climbing import Peaks, climb, height
+from tinsley.samplers.climbing import Peaks, climb
 from tinsley.samplers.curvature import gaussian_at
 from tinsley.samplers.proposals.affine import Affine
 from tinsley.samplers.proposals.mixture import Mixture
@@ -38,7 +38,7 @@ def attempt(
     """The peak's Gaussian and some draws from it, if it serves as a proposal. Notes the peaks."""
     size, survey = len(state.names), state.surveys[-1]
     start = survey.tops(1)
-    peak = climb(target, start.x, start.factors, 0.01, 30 + 4 * size)
+    peak = climb(target, start.x, start.factors, 0.01, 10 + size)
     factor = gaussian_at(target, peak.x[0], peak.factors[0], 0.3) if len(peak) else None
     if factor is None:
         return None
@@ -54,10 +54,6 @@ def attempt(
         return None
 
     # The temperatures that are skipped still get surveyed, with the Gaussian standing in for them.
-    count = state.thrift.screened * size // 2
-    scales = state.beta ** (-0.5 * rng.random((count, 1)))
-    x = peak.x + scales * rng.standard_normal((count, size)) @ factor.T
-    heights = height(target, x)
-    skipped = scouting.Survey(x, heights, np.zeros(count, dtype=np.intp), peak.factors)
-    state.surveys.append(skipped[np.flatnonzero(heights > -np.inf)])
+    count = state.thrift.screening(size) // 2
+    state.surveys.append(scouting.around(target, peak, count, state.beta**-0.5, rng))
     return proposal, tally

@@ -20,10 +20,14 @@ class Thrift:
     points_a_number: float  # ... and for each number in a mixture
     surplus: float  # effective points drawn at each stage, over those that a fit needs
     fewest_draws: int  # at a stage; below some number, fitting costs more than drawing
-    screened: int  # points tested for lying in an unknown mode's basin, for each dimension
+    screened: int  # for each of the first few dimensions, and again for each mode
     climbers: int
     walkers: int
     budget: int
+
+    def screening(self, dimension: int) -> int:
+        """How many points to test for lying in an unknown mode's basin."""
+        return self.screened * min(max(dimension, 3), 8 + dimension // 8)
 
     def needed(self, dimension: int, components: int) -> float:
         """The effective points that a fit should have."""
@@ -32,7 +36,7 @@ class Thrift:
 
 
 BATCHED = Thrift(500, 2.5, 2.4, 3500, 1500, 12, 1000, 10_000_000)
-UNBATCHED = Thrift(300, 1.2, 1.5, 0, 450, 6, 350, 2_000_000)
+UNBATCHED = Thrift(300, 1.2, 1.5, 0, 600, 6, 350, 2_000_000)
 
 
 @dataclass(eq=False)
@@ -61,7 +65,6 @@ class State:
     fits: int = 0
     drawn_at_one: int = 0
     repairs: int = 0
-    searches: int = 0
     searching: bool = True
     """Whether the search for modes is still to come, or its last round found one."""
     new_mode: bool = False

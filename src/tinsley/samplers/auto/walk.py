@@ -14,22 +14,30 @@ from tinsley.stats.weights import resample
 
 _STEPS = 4
 _SURPRISE = 30.0  # times a typical weight
-TOLERATED_SHARE = 0.006
+TOLERATED_SHARE = 0.001
 
 
 def escapes(
     target: Target, proposal: Proposal, tally: Tally, walkers: int, rng: np.random.Generator
 ) -> Floats:
     """Where walkers met a surprising weight, of shape (k, d); no rows if few enough did."""
-    rows = resample(tally.weights, walkers, rng)
+    # Heavy points lie where the proposal is giving out, so they start more walkers, who count less.
+    tilt = np.minimum(tally.weights * tally.effective, 10) ** 2 + 0.3
+    rows = resample(tally.weights * tilt, walkers, rng)
+    shares = 1 / tilt[rows] / (1 / tilt[rows]).sum()
     x, log_posterior = tally.points.x[rows], tally.points.log_posterior[rows]
     typical = tally.log_weights.max() - np.log(tally.weights.max() * tally.effective)
     surprising = max(typical + np.log(_SURPRISE), tally.log_weights.max() + np.log(2))
-    start, visited, heights = x, [], []
+    order = np.argsort(tally.groups, kind="stable")
+    cumulative = np.cumsum(tally.weights[order])
+    masses = np.bincount(tally.groups, tally.weights)
+    first, mass = (np.cumsum(masses) - masses)[tally.groups[rows]], masses[tally.groups[rows]]
+    visited, heights = [], []
     for _ in range(_STEPS):
-        # Differences of samples follow the posterior's shape; their scale spans two decades.
-        steps = start[rng.permutation(walkers)] - start[rng.permutation(walkers)]
-        scales = 10 ** rng.uniform(-2, 0.2, (walkers, 1)) / np.sqrt(x.shape[1])
+        # The difference of two samples of a walker's own group follows the local shape.
+        picks = np.searchsorted(cumulative[:-1], first + mass * rng.random((2, walkers)))
+        steps = np.subtract(*tally.points.x[order[picks]])
+        scales = 10 ** rng.uniform(-1, 0.3, (walkers, 1)) / np.sqrt(x.shape[1])
         trial = x + scales * steps
         tried = target.evaluate(trial).log_posterior
         accepted = tried - log_posterior > -rng.exponential(size=walkers)
@@ -43,6 +51,6 @@ def escapes(
     )
     log_weights = log_weights.reshape(_STEPS, walkers)
     escaped = np.flatnonzero(log_weights.max(axis=0) > surprising)
-    if len(escaped) <= TOLERATED_SHARE * walkers:
+    if len(escaped) < 3 or shares[escaped].sum() < TOLERATED_SHARE:
         return path[:0]
     return np.array(visited)[log_weights.argmax(axis=0)[escaped], escaped]

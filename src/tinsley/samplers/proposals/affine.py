@@ -46,3 +46,22 @@ def fit_whitening(x: Floats, weights: Floats) -> Affine:
     """The map to zero mean and unit covariance."""
     mean, covariance = mean_and_covariance(x.T, weights)
     return Affine.of(mean, safe_cholesky(covariance))
+
+
+def fit_unmixing(x: Floats, weights: Floats, rng: np.random.Generator) -> Affine:
+    """A whitening, turned to the least Gaussian directions by FastICA (Hyvärinen 1999)."""
+    plain = fit_whitening(x, weights)
+    white = plain.forward(x)[0]
+    weighted = white * weights
+    turn = rng.standard_normal((len(x), len(x)))
+    for _ in range(40):
+        left, _, right = np.linalg.svd(turn)
+        turn = left @ right
+        squashed = np.tanh(turn @ white)
+        step = squashed @ weighted.T - ((1 - squashed**2) @ weights)[:, None] * turn
+        lengths = np.linalg.norm(step, axis=1) + 1e-300
+        if (np.abs((step * turn).sum(axis=1)) / lengths).min() > 0.999:
+            break
+        turn = step
+    turn = left @ right
+    return Affine(plain.mean, plain.factor @ turn.T, turn @ plain.whitening, plain.log_slope)

@@ -1,17 +1,23 @@
 """Fitting a shape to importance-weighted points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from tinsley.arrays import Floats, Indices
 from tinsley.samplers.proposals import clustering
-from tinsley.samplers.proposals.affine import fit_whitening
+from tinsley.samplers.proposals.affine import Affine, fit_unmixing, fit_whitening
 from tinsley.samplers.proposals.bend import Bend, fit_bend
 from tinsley.samplers.proposals.proposal import Map, Shape
 from tinsley.samplers.proposals.warp import Warp, fit_warp
 from tinsley.stats.weights import effective_size
+
+Recipe: TypeAlias = tuple[type[Map], ...]
+"""The kinds of map to fit in turn, before the whitening that every shape ends with."""
+USUAL: tuple[Recipe, ...] = ((Bend, Warp), (Warp, Bend, Warp))
+TURNED: Recipe = (Affine, Bend, Warp)
 
 # A light group is fitted as if it had this much of an equal share, if that takes no more than ...
 _FAIR_SHARE = 0.25
@@ -67,16 +73,16 @@ def fit_shape(
     rng: np.random.Generator,
     rounds: int,
     even: float,
-    like: Shape | None,
+    recipes: Sequence[Recipe],
 ) -> Shape:
     """The coordinates that suit the groups best, and a mixture in them.
 
     `even` is the part of the draws that is spread as in the training set, where small modes are
-    lifted; the rest follows the true masses. With `like`, only its kinds of map are tried.
+    lifted; the rest follows the true masses.
     """
     x, weights = points.x, points.weights
     loads = clustering.viable(clustering.loads_of(points.groups, weights), len(x))
-    _, maps, y, loads = _coordinates(x, weights, loads, bounds, like)
+    _, maps, y, loads = _coordinates(x, weights, loads, bounds, recipes, rng)
     mixture, loads = clustering.fit_mixture(y, weights, loads, rng, rounds)
     true = loads @ points.restore
     shares = (1 - even) * true / true.sum() + even * mixture.shares / mixture.shares.sum()
@@ -86,11 +92,16 @@ def fit_shape(
     return Shape(maps, replace(mixture, shares=shares, factors=factors))
 
 
+def recipe_of(shape: Shape) -> Recipe:
+    """The kinds of map that a shape has."""
+    return tuple(type(step) for step in shape.maps[:-1])
+
+
 def fit_to_draws(x: Floats, bounds: Floats, rng: np.random.Generator) -> Shape:
     """A shape for equally weighted, nearly independent points."""
     ones = np.ones(x.shape[1])
     points = TrainingSet(x, ones / len(ones), np.zeros(len(ones), dtype=np.intp), ones)
-    return fit_shape(points, bounds, rng, rounds=1, even=0.0, like=None)
+    return fit_shape(points, bounds, rng, rounds=1, even=0.0, recipes=USUAL)
 
 
 class _Frame(NamedTuple):
@@ -101,34 +112,35 @@ class _Frame(NamedTuple):
 
 
 def _coordinates(
-    x: Floats, weights: Floats, loads: Floats, bounds: Floats, like: Shape | None
+    x: Floats,
+    weights: Floats,
+    loads: Floats,
+    bounds: Floats,
+    recipes: Sequence[Recipe],
+    rng: np.random.Generator,
 ) -> _Frame:
-    """The maps under which the groups are most Gaussian, for what each map costs."""
-    kinds = [type(step) for step in like.maps] if like else None
-    offers: list[tuple[tuple[Map, ...], Floats, float]] = []
-
-    def extend(step: Map | None, cost: float) -> bool:
-        """Offer the last coordinates with one more map."""
-        if step:
-            maps, y, score = offers[-1]
-            y, log_slope = step.forward(y)
-            offers.append(((*maps, step), y, score + float(weights @ log_slope) - cost))
-        return bool(step)
-
-    frames: list[_Frame] = []
-    for warped in (False, True) if kinds is None else (kinds[0] is Warp,):
-        offers = [((), x, 0.0)]
-        if warped and not extend(fit_warp(x, weights, bounds), _WARP_COST) and frames:
-            continue
-        if (kinds is None or Bend in kinds) and (bend := fit_bend(offers[-1][1], weights)):
-            terms = sum(layer.size for layer in bend.layers)
-            extend(bend, 2 * terms / effective_size(weights) + 2 * _WARP_COST * warped)
-            if kinds is None or kinds[-2] is Warp:
-                unbounded = np.tile([-np.inf, np.inf], (len(x), 1))
-                extend(fit_warp(offers[-1][1], weights, unbounded), _WARP_COST)
-        chosen = offers[-1:] if kinds else offers[len(offers) > 1 and warped :]
-        frames += [_frame(*offer, weights, loads) for offer in chosen]
-    return max(frames, key=lambda frame: frame.score)
+    """The recipe, or first part of one, that makes the groups most Gaussian."""
+    unbounded = np.tile([-np.inf, np.inf], (len(x), 1))
+    offers: dict[Recipe, tuple[tuple[Map, ...], Floats, float]] = {(): ((), x, 0.0)}
+    for recipe in recipes:
+        for length, kind in enumerate(recipe):
+            maps, y, score = offers[recipe[: length + 1]] = offers[recipe[:length]]
+            step: Map | None
+            if kind is Bend:
+                step = fit_bend(y, weights)
+                terms = sum(layer.size for layer in step.layers) if step else 0
+                cost = 2 * terms / effective_size(weights) + 2 * _WARP_COST * bool(maps)
+            elif kind is Warp:
+                step, cost = fit_warp(y, weights, unbounded if maps else bounds), _WARP_COST
+            else:
+                step, cost = fit_unmixing(y, weights, rng), _WARP_COST
+            if step:
+                y, log_slope = step.forward(y)
+                gain = float((weights * log_slope).sum()) - cost
+                offers[recipe[: length + 1]] = (*maps, step), y, score + gain
+    wanted = offers.values() if len(recipes) > 1 else [offers[recipes[0]]]
+    distinct = {tuple(map(id, offer[0])): offer for offer in wanted}
+    return max((_frame(*o, weights, loads) for o in distinct.values()), key=lambda f: f.score)
 
 
 def _frame(
