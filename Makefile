@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests that read public data releases are skipped unless this names a folder of them.
 export TINSLEY_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: demo test test-long lint benchmark
+.PHONY: demo test test-long lint benchmark benchmark-stress
 
 demo: $(VENV)/.installed
 	$(BIN)/tinsley run examples/desi_dr2.yaml
@@ -14,7 +14,7 @@ test: $(VENV)/.installed-test
 	$(BIN)/pytest -q
 
 test-long: $(VENV)/.installed-test
-	$(BIN)/pytest -q -m long
+	$(BIN)/pytest -q -s -m long
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
@@ -24,6 +24,9 @@ lint: $(VENV)/.installed-test
 
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.main_job
+
+benchmark-stress: $(VENV)/.installed-benchmark
+	$(BIN)/python -m benchmarks.stress
 
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tinsley needs Python 3.11 or newer: make PYTHON=python3.11")'

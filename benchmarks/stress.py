@@ -83,9 +83,7 @@ def main(names):
         # If no peer is right in time, one is taken to have finished just as the time ran out.
         speeds.append(rate / (best or stress_peers.ESS / PEER_SECONDS))
         thrifts.append(calls / their_calls)
-        print(
-            f"  speed over the best peer's {speeds[-1]:.1f}; calls over nautilus's {thrifts[-1]:.2f}"
-        )
+        print(f"  speed ratio {speeds[-1]:.1f}; call ratio {thrifts[-1]:.2f}")
     report("Speed, geometric mean", np.exp(np.mean(np.log(speeds))), at_least=10)
     report("Speed, worst target", min(speeds), at_least=2)
     report("Calls, geometric mean", np.exp(np.mean(np.log(thrifts))), at_most=0.5)

@@ -1,6 +1,6 @@
 """Other samplers on a stress target, each asked for about 10,000 effective samples.
 
-Each takes a target and its counted, batched likelihood, and gives (x, weights, ESS, ln Z, its error).
+Each takes a target and its batched likelihood, and gives (x, weights, ESS, ln Z, its error).
 """
 
 import contextlib

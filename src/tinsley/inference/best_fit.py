@@ -10,7 +10,7 @@ from tinsley.samplers.climbing import Peaks, climb, height, heights_of
 from tinsley.samplers.proposals.affine import fit_whitening
 
 AGREEMENT = 0.01  # in χ²
-_RESTARTS = 3
+_RESTARTS = 4
 
 
 def best_fit_at(target: GraphTarget, x: Floats, spread: float) -> BestFit:
@@ -26,31 +26,49 @@ def best_fit_at(target: GraphTarget, x: Floats, spread: float) -> BestFit:
 def find_best_fit(target: Target, draws: Draws, rng: np.random.Generator) -> tuple[Floats, float]:
     """The highest point near these draws, and by how much in χ² it is in doubt."""
     points, size = draws.points, len(target.prior.names)
-    starts = points.x[np.argsort(-heights_of(points, target.prior))[:_RESTARTS]]
+    highest = points.x[np.argsort(-heights_of(points, target.prior))[: _population(size)]]
+    starts = highest[:_RESTARTS]
     if draws.peaks:
-        starts, factor = np.vstack([draws.peaks.x[0], starts]), draws.peaks.factors[0]
+        starts, factor = (
+            np.unique(np.vstack([draws.peaks.x[0], starts]), axis=0),
+            draws.peaks.factors[0],
+        )
     else:
         factor = fit_whitening(points.x.T, draws.weights).factor
     with np.errstate(all="ignore"):
         peaks = climb(target, starts, np.tile(factor, (len(starts), 1, 1)), 1e-5, 30 + 2 * size)
-        return polished(target, peaks[np.argsort(-peaks.heights)], rng)
+        return polished(target, peaks[np.argsort(-peaks.heights)], highest, rng)
 
 
-def polished(target: Target, peaks: Peaks, rng: np.random.Generator) -> tuple[Floats, float]:
-    """The first of the peaks, if the next agrees with it; or else a search with no gradients.
+def _population(dimension: int) -> int:
+    return max(10 * dimension, 40)
 
-    That finds a peak that lies on a cut, a step or a kink, where climbers stop short.
+
+def polished(
+    target: Target, peaks: Peaks, others: Floats, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """The first of the peaks, if the next two agree with it; or else searches with no gradients.
+
+    Those find a peak that lies on a cut, a step or a kink, where climbers stop short. One starts
+    around the first peak, and one from the `others`, which are high points further afield.
     """
-    spread = 2 * float(peaks.heights[0] - peaks.heights[1]) if len(peaks) > 1 else np.inf
+    spread = 2 * float(peaks.heights[0] - peaks.heights[2]) if len(peaks) > 2 else np.inf
     if spread < AGREEMENT / 10:
         return peaks.x[0], spread
+    best, count = peaks.x[0], _population(peaks.x.shape[1])
+    searches = []
+    for extra in (best[None], others):
+        scales = 10 ** rng.uniform(-1, 0.5, (count, 1))
+        cloud = best + scales * rng.standard_normal((count, len(best))) @ peaks.factors[0].T
+        population = np.vstack([extra, np.clip(cloud, *target.prior.bounds.T)])[:count]
+        searches.append(_evolved(target, population, rng))
+    (first, x), (second, _) = sorted(searches, key=lambda search: -search[0])
+    return x, 2 * (first - second)
+
+
+def _evolved(target: Target, population: Floats, rng: np.random.Generator) -> tuple[float, Floats]:
     from scipy.optimize import differential_evolution
 
-    best, count = peaks.x[0], max(10 * peaks.x.shape[1], 40)
-    scales = 10 ** rng.uniform(-1, 0.5, (4 * count, 1))
-    cloud = best + scales * rng.standard_normal((4 * count, len(best))) @ peaks.factors[0].T
-    cloud = np.vstack([peaks.x[:_RESTARTS], cloud])
-    population = cloud[np.argsort(-height(target, cloud))[:count]]
     reach = 20 * np.ptp(population, axis=0)
     low = np.maximum(population.min(axis=0) - reach, target.prior.bounds[:, 0])
     high = np.minimum(population.max(axis=0) + reach, target.prior.bounds[:, 1])
@@ -60,7 +78,7 @@ def polished(target: Target, peaks: Peaks, rng: np.random.Generator) -> tuple[Fl
         strategy="randtobest1bin",
         recombination=0.9,
         init=population,
-        maxiter=300,
+        maxiter=200,
         tol=0,
         atol=AGREEMENT / 100,
         polish=False,
@@ -68,6 +86,4 @@ def polished(target: Target, peaks: Peaks, rng: np.random.Generator) -> tuple[Fl
         updating="deferred",
         rng=rng,
     )
-    if not -result.fun > peaks.heights[0]:
-        return best, min(spread, 2 * float(peaks.heights[0] + result.fun))
-    return result.x, 2 * float(np.median(result.population_energies) - result.fun)
+    return -float(result.fun), result.x

@@ -15,7 +15,7 @@ from tinsley.samplers.auto.sampler import Auto
 from tinsley.stats.weights import log_mean, normalised
 
 # Cuts are cheap, so their share of the evidence's error is made small.
-_TOLERANCE = 0.002
+_TOLERANCE = 0.0025
 _FIRST_DRAWS = 20_000
 _MOST_DRAWS = 300_000
 _SAMPLER_ESS = 30_000

@@ -46,7 +46,7 @@ def maximise(model: Model, of: str = "posterior", *, seed: int = 0) -> Optimum:
     rng = np.random.default_rng(seed)
     with single_threaded(), np.errstate(all="ignore"):
         peaks, _ = restarts(target, rng)
-        x, spread = polished(target, peaks, rng)
+        x, spread = polished(target, peaks, peaks.x, rng)
         factor = gaussian_at(target, x, peaks.factors[0], HESSIAN_STEP)
     best = best_fit_at(graph, x, spread)
     if factor is None:

@@ -1,5 +1,6 @@
 """Many local optimisations in lock-step, so that each step is two batches of the model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from tinsley.samplers.proposals.affine import safe_cholesky, triangular_inverse
 from tinsley.stats.special import LOG_2PI
 
 _PROBE = 0.01  # of a parameter's width, for finite differences
-_STRIDES = np.array([3.0, 1.0, 0.4, 0.1, 0.01])
+_STRIDES = np.array([20.0, 3.0, 1.0, 0.3, 0.03])
 
 
 def heights_of(points: Evaluation, prior: JointPrior) -> Floats:
@@ -53,6 +54,16 @@ class Peaks:
             np.log(np.einsum("kii->ki", self.factors)).sum(axis=1) + self.x.shape[1] * LOG_2PI / 2
         )
 
+    def beside(self, prior: JointPrior) -> Floats:
+        """Their places, moved a little off any edge."""
+        low, high = prior.bounds.T
+        margin = 0.1 * np.minimum(np.linalg.norm(self.factors, axis=2), high - low)
+        inside = np.clip(self.x, low + margin, high - margin) - self.x
+        # The other parameters follow, so that the move stays on a thin ridge.
+        covariances = self.factors @ self.factors.transpose(0, 2, 1)
+        follow = covariances @ (inside / np.einsum("kii->ki", covariances))[:, :, None]
+        return np.clip(self.x + follow[:, :, 0], low + margin / 2, high - margin / 2)
+
     def holds(self, x: Floats, heights: Floats) -> Mask:
         """Which points lie on the upper slopes of one of these peaks, at the height expected."""
         white = (x - self.x[:, None]) @ triangular_inverse(self.factors).transpose(0, 2, 1)
@@ -80,10 +91,12 @@ def climb(
     tolerance: float,
     steps: int,
     known: Peaks | None = None,
+    familiar: Callable[[Floats, Floats], Mask] | None = None,
 ) -> Peaks:
     """BFGS within the prior's box from each row of x, given a guess at the covariance there.
 
     A climber stops when it gains less than `tolerance`, or when it is about to reach a known peak.
+    After `steps` only the highest go on, unless `familiar(x, heights)` says that there is no need.
     """
     x = x.copy()
     size = x.shape[1]
@@ -101,7 +114,10 @@ def climb(
         if step == steps:  # the few that may end near the top go on; the rest have found nothing
             top = max(heights.max(), known.heights.max() if known else -np.inf)
             ranked = active[np.argsort(-heights[active])]
-            active = ranked[heights[ranked] > top - 10 - size][: max(len(x) // 4, 2)]
+            active = ranked[heights[ranked] > top - 10 - size]
+            if familiar and len(active):
+                active = active[~familiar(x[active], heights[active])]
+            active = active[: max(len(x) // 4, 2)]
             heights[np.setdiff1d(ranked, active)] = -np.inf
         if not len(active):
             break
@@ -114,10 +130,9 @@ def climb(
         # Start afresh along the axes after a stall, when the Hessian has shown itself wrong.
         lost = stalls[active] > 0
         hessian[lost] = np.eye(size) / widths[active][lost, None] ** 2
-        if step == 0:
-            hessian *= np.median(1 / widths[active] ** 2 / np.einsum("kii->ki", hessian), 1)[
-                :, None, None
-            ]
+        if step == 0:  # the guess gives the correlations, and the measured widths the scales
+            ratios = 1 / widths[active] / np.sqrt(np.einsum("kii->ki", hessian))
+            hessian *= ratios[:, None] * ratios[:, :, None]
         # A parameter is held at an edge if the slope, or else the step, would take it outside.
         pinned = ((here <= low) & (slope < 0)) | ((here >= high) & (slope > 0))
         direction = _newton(hessian, slope, pinned)

@@ -1,13 +1,14 @@
 """The Gaussian that matches a peak, from finite differences."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.model.target import Target
-from tinsley.samplers.climbing import height
+from tinsley.samplers.climbing import Peaks, climb, height
 
 HESSIAN_STEP = 0.01  # in units of σ
 
@@ -48,3 +49,20 @@ def gaussian_at(target: Target, x: Floats, factor: Floats, step: float) -> Float
         if 0.1 < values[0] <= values[-1] < 10:
             break
     return factor
+
+
+def sharpened(target: Target, peaks: Peaks, step: float) -> tuple[Peaks, bool]:
+    """The same peaks climbed again with the first one's true Hessian; and whether it has one.
+
+    BFGS can stop short along a valley that is far longer than it has learnt.
+    """
+    for _ in range(4):
+        factor = gaussian_at(target, peaks.x[0], peaks.factors[0], step)
+        if factor is None:
+            return peaks, False
+        before, factors = peaks.heights[0], np.tile(factor, (len(peaks), 1, 1))
+        peaks = climb(target, peaks.x, factors, 1e-6, 20)
+        peaks = replace(peaks[np.argsort(-peaks.heights)], factors=factors[: len(peaks)])
+        if peaks.heights[0] - before < step:
+            break
+    return peaks, True

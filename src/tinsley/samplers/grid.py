@@ -111,7 +111,7 @@ class Grid:
             weight_kind="quadrature",
             effective_samples=effective_size(weights),
             log_evidence=log_evidence,
-            problems=tuple(problems or state.pilot.objections(log_evidence)),
+            problems=(*state.pilot.objections(log_evidence), *problems),
             prior_draws=state.pilot.draws.prior_draws,
             peaks=state.pilot.draws.peaks,
             blocks=blocks,

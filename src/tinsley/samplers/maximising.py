@@ -6,7 +6,10 @@ from tinsley.arrays import Floats
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.samplers.climbing import Peaks, climb, heights_of
+from tinsley.samplers.curvature import HESSIAN_STEP, sharpened
 from tinsley.samplers.search import search_prior
+
+_SHARPENED = 3
 
 
 def restarts(
@@ -26,4 +29,6 @@ def restarts(
     factors = np.tile(factor, (len(starts), 1, 1))
     with np.errstate(all="ignore"):
         peaks = climb(target, starts, factors, 1e-5, 100 + 5 * size)
+        peaks = peaks[np.argsort(-peaks.heights)]
+        peaks = sharpened(target, peaks[:_SHARPENED], HESSIAN_STEP)[0] + peaks[_SHARPENED:]
     return peaks[np.argsort(-peaks.heights)], first

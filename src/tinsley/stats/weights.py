@@ -22,12 +22,15 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
+def nth_largest(values: Floats, rank: int) -> float:
+    """The value of this rank from the top, or the smallest if there are fewer."""
+    rank = min(rank, len(values))
+    return float(np.partition(values, -rank)[-rank])
+
+
 def tamed_size(log_weights: Floats) -> float:
     """The effective number of samples, were the five largest weights all equal to the fifth."""
-    rank = min(5, len(log_weights))
-    return effective_size(
-        np.exp(np.clip(log_weights - np.partition(log_weights, -rank)[-rank], -50, 0))
-    )
+    return effective_size(np.exp(np.clip(log_weights - nth_largest(log_weights, 5), -50, 0)))
 
 
 def log_mean(log_weights: Floats) -> tuple[float, float]:

@@ -12,10 +12,11 @@ from tinsley.samplers.auto.scouting import Survey
 from tinsley.samplers.auto.state import State
 from tinsley.samplers.auto.tally import Tally
 from tinsley.samplers.climbing import heights_of
+from tinsley.samplers.proposals.bend import Bend
 from tinsley.samplers.proposals.fitting import TURNED, USUAL, fit_shape, recipe_of, training_set
 from tinsley.samplers.proposals.proposal import Proposal, Shape
 from tinsley.stats.special import log_sum_exp
-from tinsley.stats.weights import normalised
+from tinsley.stats.weights import normalised, nth_largest
 
 LARGEST_BATCH = 4_000_000  # numbers, not points
 _WINDOW = 2  # earlier proposals that still count towards a new point's coverage
@@ -24,6 +25,7 @@ _MOST_EFFORT = 16.0
 _MOST_STRAYS = 8
 _SURVEY_SIZE = 8000
 _PRIOR_SHARE = 0.01
+_RIVAL_SHARE = 0.2
 _INSURANCE = 0.05  # the share of the final draws for each kind; twice that while annealing
 _HEAVY_TAILED = 9.0  # a kurtosis
 
@@ -47,6 +49,7 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
     if state.fits and state.beta < 0.7:
         state.broader = state.proposal.shapes[0]
     _absorb(state, target)
+    rival = None
     if shortcut.is_due(state, target) and (found := shortcut.attempt(state, target, rng)):
         state.proposal, state.tally = found
         _absorb(state, target)
@@ -68,7 +71,11 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
             turned = size > 1 and (per_call < _POOR or any(r[:1] == TURNED[:1] for r in recipes))
             recipes = [*USUAL, *[TURNED] * turned]
         shape = fit_shape(points, target.prior.bounds, rng, rounds, 0.3 if last else 1.0, recipes)
-    state.proposal = _insured(state, shape, survey, per_call, target, rng)
+        if per_call < _POOR and Bend not in recipe_of(shape) and len(shape.mixture) > 1:
+            # Many components can fit the points as well as a bend does, but cannot see past them.
+            whole = replace(points, groups=0 * points.groups)
+            rival = fit_shape(whole, target.prior.bounds, rng, 0, 0.0, [(Bend,)])
+    state.proposal = _insured(state, shape, rival, survey, per_call, target, rng)
     state.fits += 1
     return max(
         state.thrift.surplus * needed / min(max(per_draw, 0.15) / 0.6, 1.0),
@@ -79,6 +86,7 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
 def _insured(
     state: State,
     shape: Shape,
+    rival: Shape | None,
     survey: Survey,
     efficiency: float,
     target: Target,
@@ -92,13 +100,16 @@ def _insured(
     )
     state.escaped = strays[:0]
     parts = [(seeds.around_points(shape, strays), share)] if len(strays) else []
+    bent = rival if rival and Bend in recipe_of(rival) else shape
+    if bent is not shape:
+        parts.append((bent, _RIVAL_SHARE))
     if last:
         parts += modes.scout(state, shape, survey, strays, target, rng)
     spare = [(state.broader, share)] if last and state.broader else []
     if last and state.pool.kurtosis() > _HEAVY_TAILED:  # then the widths rest on rare, far points
-        spare.append((seeds.spokes(shape), 3 * share))
-    elif len(strays) or efficiency < 0.5:
-        spare.append((seeds.spokes(shape), share))
+        spare.append((seeds.spokes(bent), 3 * share))
+    elif len(strays) or efficiency < 0.5 or (last and Bend in recipe_of(shape)):
+        spare.append((seeds.spokes(bent), share))
     rest = 1 - _PRIOR_SHARE - sum(part for _, part in parts + spare)
     shapes, shares = zip((shape, rest), *parts, *spare, strict=True)
     return Proposal(shapes, shares, len(spare))
@@ -134,5 +145,5 @@ def _survey(tally: Tally, beta: float, target: Target, rng: np.random.Generator)
     points = tally.points[rows]
     heights = heights_of(points, target.prior)
     weights = normalised(points.log_prior + beta * points.log_likelihood - tally.log_proposal[rows])
-    tamed = np.minimum(weights, np.quantile(weights, 0.9)) + 1e-300
+    tamed = np.minimum(weights, nth_largest(weights, len(weights) // 10 + 1)) + 1e-300
     return Survey.of(points.x, heights, tally.groups[rows], tamed / tamed.max())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tinsley.arrays import Floats
+from tinsley.arrays import Floats, Mask
 from tinsley.model.target import Target
 from tinsley.samplers.auto import scouting, seeds
 from tinsley.samplers.auto.scouting import Survey
@@ -41,7 +41,7 @@ def scout(
     state.new_mode = masses.sum() - before > NEW_MASS
     if not len(missed):
         return []
-    share = float(np.clip(masses.sum() / (1 + masses.sum()), 0.02, 0.4))
+    share = float(np.clip(masses.sum() / (1 + masses.sum()), 0.02, 0.35))
     return [(seeds.around_peaks(missed, masses), share)]
 
 
@@ -57,6 +57,11 @@ class _Census:
     def missed(self) -> tuple[Peaks, Floats]:
         return seeds.uncovered(self._state.peaks, self._proposal, self._log_evidence, self._prior)
 
+    def covers(self, x: Floats, heights: Floats) -> Mask:
+        """Whether the shape has about the right density at these points."""
+        logs = seeds.log_weights(x, heights, self._proposal, self._log_evidence, self._prior)
+        return (logs > -5) & (logs < 2)
+
     def modes(self) -> int:
         """How many of the peaks that matter stand apart, and are not points on one ridge."""
         peaks = self._state.peaks
@@ -65,7 +70,7 @@ class _Census:
         if len(peaks) < 2 or masses.sum() - self.missed()[1].sum() > _OVERLAP:
             return 1
         # Look halfway to the nearest higher peak, in coordinates where ridges are straighter.
-        y = forward(self._maps, seeds.beside(peaks, self._prior).T)[0].T
+        y = forward(self._maps, peaks.beside(self._prior).T)[0].T
         gaps = ((y[:, None] - y) ** 2).sum(axis=2) + np.triu(np.full((len(y), len(y)), np.inf))
         halfway = inverse(self._maps, (y + y[gaps.argmin(axis=1)])[1:].T / 2).T
         return 1 + int(
@@ -107,7 +112,7 @@ def _sweep(
             surveys = scouting.suspects(target, state.peaks, surveys)
         starts, surveys = scouting.pick(surveys, count)
         known, before = len(state.peaks), modes
-        state.peaks, calls, arrived = scouting.climbed(target, state.peaks, starts)
+        state.peaks, calls, arrived = scouting.climbed(target, state.peaks, starts, census.covers)
         changed = len(state.peaks) > known
         modes = census.modes() if changed else modes
         if modes <= before:

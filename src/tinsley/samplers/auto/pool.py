@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinsley.arrays import Floats, Indices, Mask
-from tinsley.stats.weights import normalised, tamed_size
+from tinsley.stats.weights import normalised, nth_largest, tamed_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,4 +65,4 @@ class Pool:
     def pruned(self, beta: float) -> "Pool":
         """Without the points that weigh nothing, now or at any higher β."""
         now, last = self.log_weights(beta), self.log_weights(1.0)
-        return self[(now > np.quantile(now, 0.99) - 12) | (last > last.max() - 12)]
+        return self[(now > nth_largest(now, len(now) // 100 + 1) - 12) | (last > last.max() - 12)]

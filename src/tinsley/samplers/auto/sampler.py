@@ -71,7 +71,11 @@ class Auto:
                 count = None
             fresh = count is None
             if count is None:
-                count = int(adapt(state, target, rng))
+                try:
+                    count = int(adapt(state, target, rng))
+                except np.linalg.LinAlgError:  # the points have collapsed, as `_problems` will say
+                    state.lost = True
+                    return state, Progress("collapsed", done=True)
                 if state.beta == 1:
                     count = min(count, max(int(1.2 * self.ess), 2000))
             x = state.proposal.draw(target.prior, rng, min(count, left, LARGEST_BATCH // size))
@@ -149,6 +153,12 @@ class Auto:
     def _problems(self, state: State) -> list[str]:
         tally = state.tally
         more = "Raise max_calls, narrow the priors, or sample what the data measure directly."
+        columns = zip(state.names, tally.points.x.T, strict=True)
+        if still := [name for name, x in columns if _unmoved(x, tally.weights)]:
+            return [
+                f"{', '.join(still)} never moved by more than rounding. Fix it if it is known, "
+                "or sample its offset from a reference value."
+            ]
         if state.beta < 1:
             return [
                 f"The run ended before it had found the posterior (β = {state.beta:.2g}). {more}"
@@ -170,11 +180,6 @@ class Auto:
                 "so part of the posterior is rarely reached. Raise ess, or choose parameters in "
                 "which the posterior is nearer to a Gaussian."
             )
-        if still := [n for n, x in zip(state.names, tally.points.x.T, strict=True) if _unmoved(x)]:
-            problems.append(
-                f"{', '.join(still)} never moved by more than rounding. Fix it if it is known; "
-                "otherwise sample its offset from a reference value."
-            )
         if len(state.escaped):
             problems.append(
                 "Random walks from the samples reach mass that the samples miss. Choose "
@@ -188,6 +193,7 @@ class Auto:
         return problems
 
 
-def _unmoved(x: Floats) -> bool:
-    low, high = np.quantile(x, [0.16, 0.84])
-    return bool(high - low < 10 * np.spacing(abs(high)))
+def _unmoved(x: Floats, weights: Floats) -> bool:
+    """Whether the heaviest samples all have almost the same value."""
+    leading = x[np.argsort(-weights)[: max(len(x) // 4, 2)]]
+    return len(x) > 1 and bool(np.ptp(leading) < 20 * np.spacing(np.abs(leading).max()))

@@ -4,20 +4,23 @@ Annealing favours wide modes: a narrow one may never hold more than a few of the
 from any of those would find it, but costs hundreds of calls, so the points are screened first.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tinsley.arrays import Floats, Indices
+from tinsley.arrays import Floats, Indices, Mask
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.samplers.climbing import Peaks, climb, height
+from tinsley.samplers.curvature import HESSIAN_STEP, gaussian_at
 from tinsley.samplers.proposals import clustering
 from tinsley.samplers.proposals.affine import triangular_inverse
 
 _STEP = 0.3  # of the way to a known peak
 _ORDINARY = 0.01  # a point whose drop is within this share of the expected is not suspect
 _TOLERANCE = 0.02
+_MEASURED_UP_TO = 12  # dimensions; a Hessian takes d² calls
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +105,32 @@ class _Counted:
         return self._target.evaluate(x, reuse)
 
 
-def climbed(target: Target, peaks: Peaks, starts: Peaks) -> tuple[Peaks, int, bool]:
+def climbed(
+    target: Target,
+    peaks: Peaks,
+    starts: Peaks,
+    familiar: Callable[[Floats, Floats], Mask] | None = None,
+) -> tuple[Peaks, int, bool]:
     """The known peaks with those reached from these starts, the calls, and whether all arrived."""
     if not len(starts):
         return peaks, 0, True
     counted, steps = _Counted(target), 12 + starts.x.shape[1]
-    found = climb(counted, starts.x, starts.factors, _TOLERANCE, steps, peaks)
-    return (peaks + found).distinct(), counted.points, counted.batches < 2 * steps
+    found = climb(counted, starts.x, starts.factors, _TOLERANCE, steps, peaks, familiar)
+    arrived = counted.batches < 2 * steps
+    found = found[np.argsort(-found.heights)]
+    while len(found):
+        peaks = (peaks + _measured(counted, found[:1], peaks)).distinct()
+        found = found[1:][~peaks.holds(found.x[1:], found.heights[1:])]
+    return peaks, counted.points, arrived
+
+
+def _measured(target: Target, peak: Peaks, known: Peaks) -> Peaks:
+    """With its true covariance. A short climb leaves a guess that may claim other peaks' ground."""
+    size = peak.x.shape[1]
+    if size > _MEASURED_UP_TO or peak.heights[0] < known.heights.max(initial=-np.inf) - 10 - size:
+        return peak
+    factor = gaussian_at(target, peak.beside(target.prior)[0], peak.factors[0], HESSIAN_STEP)
+    return peak if factor is None else replace(peak, factors=factor[None])
 
 
 def _ranked(peaks: Peaks, x: Floats) -> tuple[Indices, Floats]:

@@ -6,6 +6,7 @@ from tinsley.arrays import Floats
 from tinsley.model.parameters import JointPrior
 from tinsley.samplers.auto.pool import Pool
 from tinsley.samplers.climbing import Peaks
+from tinsley.samplers.proposals.bend import Bend
 from tinsley.samplers.proposals.mixture import Mixture, Spokes
 from tinsley.samplers.proposals.proposal import Proposal, Shape, forward
 from tinsley.stats.weights import normalised
@@ -33,33 +34,42 @@ def around_points(shape: Shape, x: Floats) -> Shape:
 def spokes(shape: Shape) -> Shape:
     """Long single tails on the shape as a whole, whose maps end by whitening it."""
     size = shape.mixture.means.shape[1]
-    return Shape(shape.maps, Spokes(np.ones(1), np.zeros((1, size)), np.eye(size)[None]))
+    odds = np.ones(size)
+    for step in shape.maps:
+        if isinstance(step, Bend):  # the ends of a ridge or a funnel lie along these axes
+            odds += 2 * size * step.parents / max(step.parents.sum(), 1)
+    centred = np.ones(1), np.zeros((1, size)), np.eye(size)[None]
+    return Shape(shape.maps, Spokes(*centred, odds / odds.sum()))
 
 
-def _log_tops(peaks: Peaks, log_evidence: float, prior: JointPrior) -> Floats:
-    return peaks.heights + prior.log_density(peaks.x, only_flat=True) - log_evidence
+def _log_density(x: Floats, heights: Floats, log_evidence: float, prior: JointPrior) -> Floats:
+    return heights + prior.log_density(x, only_flat=True) - log_evidence
+
+
+def log_weights(
+    x: Floats, heights: Floats, proposal: Proposal, log_evidence: float, prior: JointPrior
+) -> Floats:
+    """ln of the posterior's density over the proposal's, at points of these heights."""
+    return (
+        _log_density(x, heights, log_evidence, prior)
+        - proposal.locate(x.T, prior.log_density(x))[0]
+    )
 
 
 def masses(peaks: Peaks, log_evidence: float, prior: JointPrior) -> Floats:
     """Each peak's mass if it were Gaussian, in units of the evidence."""
-    return np.exp(np.minimum(_log_tops(peaks, log_evidence, prior) + peaks.log_volumes, 50))
-
-
-def beside(peaks: Peaks, prior: JointPrior) -> Floats:
-    """The peaks' places, moved a little off any edge, which a warp would send to infinity."""
-    low, high = prior.bounds.T
-    margin = 0.1 * np.minimum(np.einsum("kii->ki", peaks.factors), high - low)
-    return np.clip(peaks.x, low + margin, high - margin)
+    log_tops = _log_density(peaks.x, peaks.heights, log_evidence, prior)
+    return np.exp(np.minimum(log_tops + peaks.log_volumes, 50))
 
 
 def uncovered(
     peaks: Peaks, proposal: Proposal, log_evidence: float, prior: JointPrior
 ) -> tuple[Peaks, Floats]:
     """The peaks that stand far above a proposal, heaviest first, and their masses."""
-    log_density, mass = _log_tops(peaks, log_evidence, prior), masses(peaks, log_evidence, prior)
-    near = beside(peaks, prior)
-    missed = log_density - proposal.locate(near.T, prior.log_density(near))[0] > np.log(_OUTLIER)
-    rows = np.flatnonzero(missed & (mass > _LIGHTEST_PEAK))
+    mass = masses(peaks, log_evidence, prior)
+    # A peak may be on an edge, which a warp sends to infinity; so look beside it.
+    logs = log_weights(peaks.beside(prior), peaks.heights, proposal, log_evidence, prior)
+    rows = np.flatnonzero((logs > np.log(_OUTLIER)) & (mass > _LIGHTEST_PEAK))
     rows = rows[np.argsort(-mass[rows])[:_MOST_SEEDS]]
     return peaks[rows], mass[rows]
 

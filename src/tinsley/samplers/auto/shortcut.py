@@ -7,7 +7,7 @@ from tinsley.samplers.auto import scouting
 from tinsley.samplers.auto.state import State
 from tinsley.samplers.auto.tally import Tally
 from tinsley.samplers.climbing import Peaks, climb
-from tinsley.samplers.curvature import gaussian_at
+from tinsley.samplers.curvature import sharpened
 from tinsley.samplers.proposals.affine import Affine
 from tinsley.samplers.proposals.mixture import Mixture
 from tinsley.samplers.proposals.proposal import Proposal, Shape
@@ -39,10 +39,9 @@ def attempt(
     size, survey = len(state.names), state.surveys[-1]
     start = survey.tops(1)
     peak = climb(target, start.x, start.factors, 0.01, 10 + size)
-    factor = gaussian_at(target, peak.x[0], peak.factors[0], 0.3) if len(peak) else None
-    if factor is None:
+    peak, smooth = sharpened(target, peak, 0.3) if len(peak) else (peak, False)
+    if not smooth:
         return None
-    peak = Peaks(peak.x, peak.heights, factor[None])
     state.peaks = scouting.climbed(target, peak, survey[:_WITNESSES].starts())[0]
     if np.count_nonzero(state.peaks.heights > peak.heights[0] - 10 - size) > 1:
         return None

@@ -96,8 +96,12 @@ class Tally:
         return np.array(sizes)
 
     @cached_property
+    def squared_scores(self) -> Floats:
+        """((x − mean) / σ)² of each point and parameter."""
+        squares = (self.points.x - self.weights @ self.points.x) ** 2
+        return squares / (self.weights @ squares + 1e-300)
+
+    @property
     def width_effective(self) -> float:
         """How many draws of a Gaussian would give its width as well as the worst known is here."""
-        centred = self.points.x - self.weights @ self.points.x
-        squares = centred**2 / (self.weights @ centred**2 + 1e-300)
-        return float(2 / (self.weights**2 @ (squares - 1) ** 2).max())
+        return float(2 / (self.weights**2 @ (self.squared_scores - 1) ** 2).max())

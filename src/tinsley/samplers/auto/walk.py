@@ -13,6 +13,7 @@ from tinsley.samplers.proposals.proposal import Proposal
 from tinsley.stats.weights import resample
 
 _STEPS = 4
+_FAR = 4.0  # a squared distance, in σ, along one parameter
 _SURPRISE = 30.0  # times a typical weight
 TOLERATED_SHARE = 0.001
 
@@ -21,10 +22,14 @@ def escapes(
     target: Target, proposal: Proposal, tally: Tally, walkers: int, rng: np.random.Generator
 ) -> Floats:
     """Where walkers met a surprising weight, of shape (k, d); no rows if few enough did."""
-    # Heavy points lie where the proposal is giving out, so they start more walkers, who count less.
-    tilt = np.minimum(tally.weights * tally.effective, 10) ** 2 + 0.3
+    # The proposal gives out near heavy points and in the far tails, so more walkers start there,
+    # and each counts for less. Mass far out counts for more, since it moves the widths.
+    remoteness = np.maximum(tally.squared_scores.max(axis=1) / _FAR, 1)
+    tilt = (
+        np.minimum(tally.weights * tally.effective, 10) ** 2 + np.minimum(remoteness, 10) ** 2 - 0.7
+    )
     rows = resample(tally.weights * tilt, walkers, rng)
-    shares = 1 / tilt[rows] / (1 / tilt[rows]).sum()
+    shares = remoteness[rows] / tilt[rows] / (1 / tilt[rows]).sum()
     x, log_posterior = tally.points.x[rows], tally.points.log_posterior[rows]
     typical = tally.log_weights.max() - np.log(tally.weights.max() * tally.effective)
     surprising = max(typical + np.log(_SURPRISE), tally.log_weights.max() + np.log(2))

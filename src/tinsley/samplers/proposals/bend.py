@@ -81,6 +81,15 @@ class Bend:
             log_slope = log_slope - log_scale
         return y[:-1], log_slope
 
+    @property
+    def parents(self) -> Mask:
+        """The axes along which it curves or flares the others."""
+        used = np.zeros(len(self.mean) + 1, dtype=bool)
+        for layer in self.layers:
+            factors, curved = layer.terms.factors, layer.coefficients[1] != 0
+            used[factors[curved | (factors[:, 1] < len(self.mean))]] = True
+        return used[:-1]
+
     def inverse(self, y: Array) -> Array:
         x = _padded(y)
         for layer in reversed(self.layers):
@@ -175,7 +184,8 @@ class _Fitter:
             tilted = weights * precisions
             gram = (features * (tilted / tilted.sum())) @ features.T
             cost = self.cost * effective_size(weights) / effective_size(tilted)
-            shift = _regress(gram, gram[axis], gram[axis, axis], forced, allowed, cost)[0]
+            # Few points carry the narrow part, so there even a linear term must earn its place.
+            shift = _regress(gram, gram[axis], gram[axis, axis], forced[-1:], allowed, cost)[0]
         # ln σ has zero mean, so only the variances are left to compare.
         size = int(np.count_nonzero(shift[self.linear :]) + np.count_nonzero(log_scale))
         gain = 0.5 * np.log(plain / (weights @ squares)) - size * self.cost / 2 if size else 0.0

@@ -12,7 +12,7 @@ from tinsley.samplers.proposals.affine import Affine, fit_unmixing, fit_whitenin
 from tinsley.samplers.proposals.bend import Bend, fit_bend
 from tinsley.samplers.proposals.proposal import Map, Shape
 from tinsley.samplers.proposals.warp import Warp, fit_warp
-from tinsley.stats.weights import effective_size
+from tinsley.stats.weights import effective_size, nth_largest
 
 Recipe: TypeAlias = tuple[type[Map], ...]
 """The kinds of map to fit in turn, before the whitening that every shape ends with."""
@@ -47,8 +47,8 @@ def training_set(
     tamed, masses = [], []
     for rows in members:
         logs = log_weights[rows]
-        rank = min(max(fewest, int(0.3 * len(rows) ** 0.5)), len(rows))
-        local = np.exp(np.minimum(logs - np.partition(logs, -rank)[-rank], 0))
+        ceiling = nth_largest(logs, max(fewest, int(0.3 * len(rows) ** 0.5)))
+        local = np.exp(np.minimum(logs - ceiling, 0))
         tamed.append(local / local.sum())
         masses.append(np.exp(logs - log_weights.max()).sum())
     true = np.array(masses) / sum(masses)

@@ -13,7 +13,7 @@ from tinsley.stats.special import LOG_2PI, log_sum_exp
 # This share of each component is a Student-t, which bounds the weight of an unforeseen point.
 TAIL_SHARE = 0.1
 TAIL_DOF = 3.0
-_STRETCH = 4.0
+_STRETCH = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,20 +70,23 @@ class Mixture:
         return z
 
 
+@dataclass(frozen=True, eq=False)
 class Spokes(Mixture):
-    """One Gaussian whose draws are each stretched along one of its axes.
+    """One Gaussian whose draws are each stretched along one of its axes, chosen with these odds.
 
     A Student-t is long in every direction at once, so in many dimensions its far draws miss a tail
     that is long in just one.
     """
 
+    odds: Floats
+
     def log_terms(self, y: Floats) -> Floats:
         squares = self.whiten(y)[0] ** 2
-        stretched = log_sum_exp(0.5 * (1 - _STRETCH**-2) * squares) - math.log(_STRETCH * len(y))
+        log_odds = np.log(self.odds / _STRETCH)[:, None]
+        stretched = log_sum_exp(0.5 * (1 - _STRETCH**-2) * squares + log_odds)
         return (stretched - 0.5 * (squares.sum(axis=0) + len(y) * LOG_2PI) - self.log_volumes)[None]
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        size = self.means.shape[1]
-        z = rng.standard_normal((size, count))
-        z[rng.integers(size, size=count), np.arange(count)] *= _STRETCH
+        z = rng.standard_normal((len(self.odds), count))
+        z[rng.choice(len(z), count, p=self.odds), np.arange(count)] *= _STRETCH
         return self.means[0][:, None] + self.factors[0] @ z
