@@ -35,6 +35,7 @@ WHOLE_PRIOR = {
     "mnu": (0, 5),
     "Neff": (1.5, 6),
 }
+DEFAULT_PRIOR = {k: v for k, v in WHOLE_PRIOR.items() if k not in ("Omega_k", "mnu", "Neff")}
 
 
 def probe(box, needs=EVERYTHING):
@@ -91,3 +92,18 @@ def relative_errors(box, count, seed):
         early = dark * a ** (-3 * (point["w0"] + point["wa"])) * np.exp(-3 * point["wa"] * (1 - a))
         rows.append(errors | {"flagged": past, "early_dark_energy": abs(early)})
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+if __name__ == "__main__":
+    for title, box in [
+        ("Near the data", NEAR_DATA),
+        ("Default priors", DEFAULT_PRIOR),
+        ("Extended", WHOLE_PRIOR),
+    ]:
+        errors = relative_errors(box, 5000, seed=0)
+        inside, quiet = ~errors["flagged"], errors["early_dark_energy"] < 1e-3
+        worst = {name: f"{errors[name][inside].max():.1e}" for name in ("H", "D_M", *SCALARS)}
+        print(f"{title}: {inside.sum()} points, {worst}")
+        print(
+            f"  outside the range with negligible early dark energy: {np.mean(~inside[quiet]):.2%}"
+        )

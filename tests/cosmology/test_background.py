@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 import tinsley as ti
-from tests.camb_oracle import NEAR_DATA, WHOLE_PRIOR, probe, relative_errors
+from tests.camb_oracle import DEFAULT_PRIOR, NEAR_DATA, WHOLE_PRIOR, probe, relative_errors
 from tinsley.cosmology import constants
 from tinsley.cosmology.neutrinos import neutrino_density
 
-DEFAULT_PRIOR = {k: v for k, v in WHOLE_PRIOR.items() if k not in ("Omega_k", "mnu", "Neff")}
 FIDUCIAL = {"Omega_m": 0.31, "H0": 68, "ombh2": 0.0223, "w0": -0.9, "wa": -0.3}
 FIDUCIAL |= {"Omega_k": 0.0, "mnu": 0.06, "Neff": 3.044}
 

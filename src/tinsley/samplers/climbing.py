@@ -128,18 +128,12 @@ def climb(
         widths[active] = np.clip(measured, widths[active] / 30, np.minimum(widths[active] * 5, 5))
         hessian = _updated(hessians[active], moves[active], slopes[active] - slope)
         # Start afresh along the axes after a stall, when the Hessian has shown itself wrong.
-        lost = stalls[active] > 0
+        lost = (stalls[active] > 0) | ~np.isfinite(hessian).all(axis=(1, 2))
         hessian[lost] = np.eye(size) / widths[active][lost, None] ** 2
         if step == 0:  # the guess gives the correlations, and the measured widths the scales
             ratios = 1 / widths[active] / np.sqrt(np.einsum("kii->ki", hessian))
             hessian *= ratios[:, None] * ratios[:, :, None]
-        # A parameter is held at an edge if the slope, or else the step, would take it outside.
-        pinned = ((here <= low) & (slope < 0)) | ((here >= high) & (slope > 0))
-        direction = _newton(hessian, slope, pinned)
-        shortest = here + _STRIDES[-1] * direction * unit
-        blocked = (shortest < low) | (shortest > high)
-        if blocked.any():
-            direction = np.where(blocked, direction, _newton(hessian, slope, pinned | blocked))
+        direction = _direction(hessian, slope, here, unit, target.prior.bounds)
 
         trials = np.clip(here[:, None] + _STRIDES[:, None] * (direction * unit)[:, None], low, high)
         tried = height(target, trials.reshape(-1, size)).reshape(len(active), -1)
@@ -157,20 +151,36 @@ def climb(
             arrived = known.holds(x[active], heights[active])
             heights[active[arrived]] = -np.inf
             active = active[~arrived]
-    # BFGS knows the correlations; the widths along the axes were measured directly.
+    found = np.flatnonzero(heights > -np.inf)
+    return Peaks(x[found], heights[found], _factors(hessians[found], (widths * units)[found]))
+
+
+def _factors(hessians: Floats, widths: Floats) -> Floats:
+    """Covariances with the correlations that BFGS learnt and the widths that were measured."""
     scales = np.sqrt(np.einsum("kii->ki", hessians))
-    correlations = hessians / scales[:, None] / scales[:, :, None] + 1e-10 * np.eye(size)
-    covariances = np.linalg.inv(correlations)
-    factors = safe_cholesky((covariances + covariances.transpose(0, 2, 1)) / 2)
-    return Peaks(x, heights, factors * (widths * units)[:, :, None])[heights > -np.inf]
+    scaled = hessians / scales[:, None] / scales[:, :, None]
+    scaled[~np.isfinite(scaled).all(axis=(1, 2))] = np.eye(widths.shape[1])
+    values, vectors = np.linalg.eigh(scaled)
+    covariances = vectors / np.maximum(values, 1e-11)[:, None] @ vectors.transpose(0, 2, 1)
+    return safe_cholesky(covariances) * widths[:, :, None]
 
 
-def _newton(hessians: Floats, slopes: Floats, pinned: Mask) -> Floats:
-    """The step to the top of each quadratic, with the pinned parameters held."""
-    identity = np.eye(slopes.shape[1])
-    system = np.where(pinned[:, None] | pinned[:, :, None], identity, hessians)
-    push = np.where(pinned, 0.0, slopes)[:, :, None]
-    return np.linalg.solve(system * (1 + 1e-12 * identity), push)[:, :, 0].astype(float)
+def _direction(
+    hessians: Floats, slopes: Floats, x: Floats, units: Floats, bounds: Floats
+) -> Floats:
+    """The step to the top of each quadratic, holding at an edge what would leave the box."""
+    low, high, identity = *bounds.T, np.eye(x.shape[1])
+
+    def newton(held: Mask) -> Floats:
+        system = np.where(held[:, None] | held[:, :, None], identity, hessians)
+        push = np.where(held, 0.0, slopes)[:, :, None]
+        return np.linalg.solve(system * (1 + 1e-12 * identity), push)[:, :, 0].astype(float)
+
+    pinned = ((x <= low) & (slopes < 0)) | ((x >= high) & (slopes > 0))
+    direction = newton(pinned)
+    shortest = x + _STRIDES[-1] * direction * units
+    blocked = (shortest < low) | (shortest > high)
+    return np.where(blocked, direction, newton(pinned | blocked)) if blocked.any() else direction
 
 
 def _derivatives(

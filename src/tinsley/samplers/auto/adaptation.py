@@ -57,30 +57,38 @@ def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
         state.broader = shortcut.gaussian_shape(state.peaks, 1 + 1.5 / size**0.5)
         per_call = per_draw = state.tally.efficiency(1.0)
     else:
-        state.beta = state.pool.next_beta(state.beta, needed)
-        pool = state.pool = state.pool.pruned(state.beta)
-        last = state.beta == 1
-        points = training_set(
-            pool.x, pool.log_weights(state.beta), pool.groups, int(3 * needed), rng
-        )
-        rounds = 2 if per_call < _POOR else 1 if per_call < (0.7 if last else 0.5) else 0
-        # Trying every kind of map is the dearest part of a fit, so one that works is kept a while.
-        works = per_call > 0.7 or (per_call > 0.3 and not last and state.fits % 3 != 1)
-        recipes = [recipe_of(state.proposal.shapes[0])] if state.fits else []
-        if not (recipes and works):
-            turned = size > 1 and (per_call < _POOR or any(r[:1] == TURNED[:1] for r in recipes))
-            recipes = [*USUAL, *[TURNED] * turned]
-        shape = fit_shape(points, target.prior.bounds, rng, rounds, 0.3 if last else 1.0, recipes)
-        if per_call < _POOR and Bend not in recipe_of(shape) and len(shape.mixture) > 1:
-            # Many components can fit the points as well as a bend does, but cannot see past them.
-            whole = replace(points, groups=0 * points.groups)
-            rival = fit_shape(whole, target.prior.bounds, rng, 0, 0.0, [(Bend,)])
+        before, state.beta = state.beta, state.pool.next_beta(state.beta, needed)
+        state.struggles += state.effort == _MOST_EFFORT and state.beta < 1.02 * before
+        state.pool = state.pool.pruned(state.beta)
+        shape, rival = _fitted(state, needed, per_call, target, rng)
     state.proposal = _insured(state, shape, rival, survey, per_call, target, rng)
     state.fits += 1
     return max(
         state.thrift.surplus * needed / min(max(per_draw, 0.15) / 0.6, 1.0),
         state.thrift.fewest_draws,
     )
+
+
+def _fitted(
+    state: State, needed: float, efficiency: float, target: Target, rng: np.random.Generator
+) -> tuple[Shape, Shape | None]:
+    """A shape for the pool, with more effort if the last was inefficient; and any rival to it."""
+    pool, last, bounds = state.pool, state.beta == 1, target.prior.bounds
+    points = training_set(pool.x, pool.log_weights(state.beta), pool.groups, int(3 * needed), rng)
+    poor = efficiency < _POOR
+    rounds = 2 if poor else 1 if efficiency < (0.7 if last else 0.5) else 0
+    # Trying every kind of map is the dearest part of a fit, so one that works is kept a while.
+    works = efficiency > 0.7 or (efficiency > 0.3 and not last and state.fits % 3 != 1)
+    recipes = [recipe_of(state.proposal.shapes[0])] if state.fits else []
+    if not (recipes and works):
+        turned = len(bounds) > 1 and (poor or any(r[:1] == TURNED[:1] for r in recipes))
+        recipes = [*USUAL, *[TURNED] * turned]
+    shape = fit_shape(points, bounds, rng, rounds, 0.3 if last else 1.0, recipes)
+    if not poor or Bend in recipe_of(shape) or len(shape.mixture) == 1:
+        return shape, None
+    # Many components can fit the points as well as a bend does, but cannot see past them.
+    rival = fit_shape(replace(points, groups=0 * points.groups), bounds, rng, 0, 0.0, [(Bend,)])
+    return shape, rival if Bend in recipe_of(rival) else None
 
 
 def _insured(
@@ -100,16 +108,15 @@ def _insured(
     )
     state.escaped = strays[:0]
     parts = [(seeds.around_points(shape, strays), share)] if len(strays) else []
-    bent = rival if rival and Bend in recipe_of(rival) else shape
-    if bent is not shape:
-        parts.append((bent, _RIVAL_SHARE))
+    if rival:
+        parts.append((rival, _RIVAL_SHARE))
     if last:
         parts += modes.scout(state, shape, survey, strays, target, rng)
     spare = [(state.broader, share)] if last and state.broader else []
     if last and state.pool.kurtosis() > _HEAVY_TAILED:  # then the widths rest on rare, far points
-        spare.append((seeds.spokes(bent), 3 * share))
+        spare.append((seeds.spokes(rival or shape), 3 * share))
     elif len(strays) or efficiency < 0.5 or (last and Bend in recipe_of(shape)):
-        spare.append((seeds.spokes(bent), share))
+        spare.append((seeds.spokes(rival or shape), share))
     rest = 1 - _PRIOR_SHARE - sum(part for _, part in parts + spare)
     shapes, shares = zip((shape, rest), *parts, *spare, strict=True)
     return Proposal(shapes, shares, len(spare))

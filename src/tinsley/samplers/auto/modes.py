@@ -12,6 +12,7 @@ from tinsley.samplers.proposals.proposal import Proposal, Shape, forward, invers
 from tinsley.stats.special import log_sum_exp
 
 NEW_MASS = 0.003  # a find of this share of the posterior calls for more searching
+_MOST_MODES = 200
 _MOST_SWEEPS = 6
 _MOST_ROUNDS = 10
 _MOST_CLIMBERS = 256
@@ -91,8 +92,9 @@ def _search(state: State, census: _Census, target: Target, rng: np.random.Genera
         mass, known = census.missed()[1].sum(), census.modes()
         _sweep(state, census, scouting.shortlist(state.peaks, surveys, budget), budget // 2, target)
         modes = census.modes()
-        state.searching = modes > known and census.missed()[1].sum() - mass > NEW_MASS
-        if not state.searching and (sweep or modes < 2):
+        found = modes > known and census.missed()[1].sum() - mass > NEW_MASS
+        state.searching = found or modes > _MOST_MODES
+        if modes > _MOST_MODES or (not found and (sweep or modes < 2)):
             return
         count = state.thrift.screened * min(modes, 100) * (sweep + 1)
         surveys = [
@@ -115,6 +117,8 @@ def _sweep(
         state.peaks, calls, arrived = scouting.climbed(target, state.peaks, starts, census.covers)
         changed = len(state.peaks) > known
         modes = census.modes() if changed else modes
+        if modes > _MOST_MODES:
+            return
         if modes <= before:
             budget -= calls
             if not len(starts) or not arrived or budget < calls:

@@ -30,6 +30,7 @@ _LARGEST_TALLY = 20_000_000  # numbers, not points
 _GOOD_EFFICIENCY = 0.45
 _MOST_FITS = 400
 _MOST_REPAIRS = 8
+_MOST_STRUGGLES = 6
 
 
 @dataclass(frozen=True)
@@ -57,36 +58,37 @@ class Auto:
     def step(
         self, state: State, target: Target, rng: np.random.Generator
     ) -> tuple[State, Progress]:
-        size = len(state.names)
         left = (self.max_calls or state.thrift.budget) - state.drawn
-        stuck = len(state.pool) + len(state.tally.points) < smallest_group(size)
-        if left <= 0 or stuck or state.lost or state.fits >= _MOST_FITS:
-            return state, Progress("out of budget", done=True)
+        stuck = len(state.pool) + len(state.tally.points) < smallest_group(len(state.names))
         with np.errstate(all="ignore"):
-            count = None if self._worth_adapting(state) else self._shortfall(state.tally)
-            if count == 0 or (count and state.tally.points.x.size > _LARGEST_TALLY):
-                if count or self._passes(state, target, rng) or state.repairs == _MOST_REPAIRS:
-                    return state, Progress("finished", done=True)
+            adapting = self._worth_adapting(state)
+            count = 0 if adapting else self._shortfall(state.tally)
+            full = left <= 0 or state.tally.points.x.size > _LARGEST_TALLY
+            if not adapting and (full or not count):
+                state.passed = self._passes(state, target, rng)
+                adapting = not state.passed and not count and state.repairs < _MOST_REPAIRS
                 state.repairs += 1
-                count = None
-            fresh = count is None
-            if count is None:
+                if not adapting:
+                    return state, Progress("finished", done=True)
+            spent = state.fits >= _MOST_FITS or state.struggles >= _MOST_STRUGGLES
+            if left <= 0 or stuck or (adapting and spent):
+                return state, Progress("out of budget", done=True)
+            if adapting:
                 try:
                     count = int(adapt(state, target, rng))
                 except np.linalg.LinAlgError:  # the points have collapsed, as `_problems` will say
-                    state.lost = True
                     return state, Progress("collapsed", done=True)
-                if state.beta == 1:
-                    count = min(count, max(int(1.2 * self.ess), 2000))
-            x = state.proposal.draw(target.prior, rng, min(count, left, LARGEST_BATCH // size))
+                count = count if state.beta < 1 else min(count, max(int(1.2 * self.ess), 2000))
+            count = min(count, left, LARGEST_BATCH // len(state.names))
+            x = state.proposal.draw(target.prior, rng, count)
             tally = Tally.of(target.evaluate(x.T), target, state.proposal)
-        state.lost = fresh and not len(tally.points)
-        if not state.lost:
-            state.tally = tally if fresh else state.tally + tally
-        state.drawn += tally.draws
+        if adapting and not len(tally.points):
+            return state, Progress("lost", done=True)
+        state.tally = tally if adapting else state.tally + tally
+        state.drawn += count
         if state.beta < 1:
             return state, Progress(f"annealing, β = {state.beta:.2g}")
-        state.drawn_at_one += tally.draws
+        state.drawn_at_one += count
         return state, Progress(f"sampling, ESS {state.tally.effective:.0f} of {self.ess:.0f}")
 
     def _worth_adapting(self, state: State) -> bool:
@@ -97,7 +99,9 @@ class Auto:
         # Adapt until that has cost about as much as finishing with this proposal would.
         remaining = tally.draws * (self.ess / tally.effective - 1)
         poor = tally.effective < _GOOD_EFFICIENCY * len(tally.points)
-        return poor and remaining > 1.5 * state.drawn_at_one
+        return (
+            poor and remaining > 1.5 * state.drawn_at_one and state.struggles < _MOST_STRUGGLES - 1
+        )
 
     def _shortfall(self, tally: Tally) -> int:
         """How many more draws the goals call for; none if the tails need a repair instead."""
@@ -121,12 +125,9 @@ class Auto:
         if heights.max() > state.peaks.heights.max(initial=-np.inf) + 0.5:
             start = replace(state.peaks[:1], x=tally.points.x[[heights.argmax()]])
             state.peaks = scouting.climbed(target, state.peaks, start)[0]
-            if (
-                seeds.uncovered(state.peaks, state.proposal, tally.log_evidence[0], target.prior)[
-                    1
-                ].sum()
-                > NEW_MASS
-            ):
+            log_evidence = tally.log_evidence[0]
+            _, masses = seeds.uncovered(state.peaks, state.proposal, log_evidence, target.prior)
+            if masses.sum() > NEW_MASS:
                 return False
         state.escaped = walk.escapes(target, state.proposal, tally, state.thrift.walkers, rng)
         return not len(state.escaped)
@@ -190,6 +191,8 @@ class Auto:
                 "New modes were still being found when the search ended. Narrow the priors, or "
                 "remove a symmetry with a cut."
             )
+        if not (problems or state.passed):
+            problems.append(f"The run ended before the samples had passed their checks. {more}")
         return problems
 
 

@@ -20,6 +20,7 @@ from tinsley.samplers.proposals.affine import triangular_inverse
 _STEP = 0.3  # of the way to a known peak
 _ORDINARY = 0.01  # a point whose drop is within this share of the expected is not suspect
 _TOLERANCE = 0.02
+MOST_PEAKS = 500
 _MEASURED_UP_TO = 12  # dimensions; a Hessian takes d² calls
 
 
@@ -118,10 +119,12 @@ def climbed(
     found = climb(counted, starts.x, starts.factors, _TOLERANCE, steps, peaks, familiar)
     arrived = counted.batches < 2 * steps
     found = found[np.argsort(-found.heights)]
+    new = found[:0]
     while len(found):
-        peaks = (peaks + _measured(counted, found[:1], peaks)).distinct()
-        found = found[1:][~peaks.holds(found.x[1:], found.heights[1:])]
-    return peaks, counted.points, arrived
+        peak = _measured(counted, found[:1], peaks)
+        new += peak
+        found = found[1:][~peak.holds(found.x[1:], found.heights[1:])]
+    return (peaks + new).distinct()[:MOST_PEAKS], counted.points, arrived
 
 
 def _measured(target: Target, peak: Peaks, known: Peaks) -> Peaks:
@@ -135,13 +138,15 @@ def _measured(target: Target, peak: Peaks, known: Peaks) -> Peaks:
 
 def _ranked(peaks: Peaks, x: Floats) -> tuple[Indices, Floats]:
     """The two peaks whose Gaussians are highest at each point, and the height of the first."""
-    expected = np.empty((len(peaks), len(x)))
+    ranks, expected = np.zeros((2, len(x)), dtype=np.intp), np.full((2, len(x)), -np.inf)
     for index, whitening in enumerate(triangular_inverse(peaks.factors)):
         white = whitening @ (x - peaks.x[index]).T
-        expected[index] = peaks.heights[index] - 0.5 * np.einsum("dn,dn->n", white, white)
-    first, highest = expected.argmax(axis=0), expected.max(axis=0)
-    expected[first, np.arange(len(x))] = -np.inf
-    return np.array([first, expected.argmax(axis=0)]), highest
+        here = peaks.heights[index] - 0.5 * np.einsum("dn,dn->n", white, white)
+        rows = np.flatnonzero(here > expected[1])
+        ranks[1, rows], expected[1, rows] = index, here[rows]
+        rows = rows[here[rows] > expected[0, rows]]
+        ranks[:, rows], expected[:, rows] = ranks[::-1, rows], expected[::-1, rows]
+    return ranks, expected[0]
 
 
 def shortlist(peaks: Peaks, surveys: list[Survey], total: int) -> list[Survey]:

@@ -65,9 +65,11 @@ class State:
     fits: int = 0
     drawn_at_one: int = 0
     repairs: int = 0
+    struggles: int = 0
+    """How many fits have been made at the greatest effort with no advance in β."""
     searching: bool = True
     """Whether the search for modes is still to come, or its last round found one."""
     new_mode: bool = False
     """Whether the proposal has only a first guess at some mode that matters."""
-    lost: bool = False
-    """Whether the newest proposal gave no allowed point at all."""
+    passed: bool = False
+    """Whether the tally has passed the final tests."""

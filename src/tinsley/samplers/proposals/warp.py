@@ -167,6 +167,8 @@ def _options(
         options = [base]
     else:
         options, base = [], (Compress(middle, (last - first) / 2),)
+    if low >= 0 and last > 1.1 * first:  # a power law among positive parameters is straight in logs
+        options.insert(0, (Odds(0.0, math.inf, float(middle)),))
     if max(first - low, high - last) < 0.02 * (high - low):  # mass at both ends
         period = high - low
         angle = np.angle(weights @ np.exp(2j * np.pi / period * (x - low)))
@@ -179,6 +181,10 @@ def _options(
     if (gaps[1:] < _STEEPEST * gaps[:-1]).all() and (gaps[:-1] < _STEEPEST * gaps[1:]).all():
         options.append((*base, Table(knots, scores)))
     return options
+
+
+def _is_log(steps: tuple[Step, ...]) -> bool:
+    return len(steps) == 1 and isinstance(steps[0], Odds)
 
 
 def fit_warp(x: Floats, weights: Floats, bounds: Floats) -> Warp | None:
@@ -207,10 +213,15 @@ def fit_warp(x: Floats, weights: Floats, bounds: Floats) -> Warp | None:
     def score(rows: list[int]) -> float:
         return bonus[rows].sum() - 0.5 * np.linalg.slogdet(covariance[rows][:, rows])[1]
 
-    # A ridge may need several axes to change together, so search from both ends.
+    # A ridge may need several axes to change together, so search from several starts.
     best_alone = [int(np.where(axes == axis, alone, -np.inf).argmax()) for axis in range(size)]
+    logs = {
+        axis: row for row, (axis, steps) in reversed([*enumerate(options, size)]) if _is_log(steps)
+    }
+    promising = np.union1d(promising, [*logs.values()]).astype(np.intp)
+    all_logs = [logs.get(axis, axis) for axis in range(size)]
     results = []
-    for rows in {tuple(range(size)), tuple(best_alone)}:
+    for rows in {tuple(range(size)), tuple(best_alone), tuple(all_logs)}:
         chosen, best = list(rows), score(list(rows))
         for row in promising.tolist():
             trial = [*chosen[: axes[row]], row, *chosen[axes[row] + 1 :]]
