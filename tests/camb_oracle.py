@@ -102,8 +102,7 @@ if __name__ == "__main__":
     ]:
         errors = relative_errors(box, 5000, seed=0)
         inside, quiet = ~errors["flagged"], errors["early_dark_energy"] < 1e-3
-        worst = {name: f"{errors[name][inside].max():.1e}" for name in ("H", "D_M", *SCALARS)}
-        print(f"{title}: {inside.sum()} points, {worst}")
-        print(
-            f"  outside the range with negligible early dark energy: {np.mean(~inside[quiet]):.2%}"
-        )
+        for kind, rows in (("negligible", inside & quiet), ("more", inside & ~quiet)):
+            worst = {name: f"{errors[name][rows].max():.1e}" for name in ("H", "D_M", *SCALARS)}
+            print(f"{title}, {kind} early dark energy: {rows.sum()} points, {worst}")
+        print(f"  outside the range, of those with negligible: {np.mean(~inside[quiet]):.2%}")

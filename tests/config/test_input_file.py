@@ -24,6 +24,7 @@ BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
         CLEAN.replace("1e-9", "10**-9").replace("0.1]", "1/10]"),
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("\n", "  \n\n"),
         "# A title\n---\n" + CLEAN.rstrip(),
         CLEAN.encode("utf-16"),

@@ -80,5 +80,6 @@ def test_a_posterior_outside_the_range_of_the_fit_is_not_converged():
 
 def test_the_docs_list_every_quantity_with_its_unit():
     page = (Path(__file__).parents[2] / "docs/quantities.md").read_text(encoding="utf-8")
-    listed = dict(re.findall(r"^\| `(\w+)` \| *(\S*) *\|", page, re.MULTILINE))
+    table = page.split("\n## ")[1]
+    listed = dict(re.findall(r"^\| `(\w+)` \| *(\S*) *\|", table, re.MULTILINE))
     assert listed == {name: quantity.unit for name, quantity in QUANTITIES.items()}

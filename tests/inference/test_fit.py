@@ -131,6 +131,14 @@ def test_a_factor_on_a_derived_value_is_renormalised(factor):
     assert_evidence(result, np.log(joint / integrate.simpson(prior, x=a)))
 
 
+def test_a_cut_on_fixed_values_alone():
+    model = ti.cosmological_model("w0wa", ["desi_dr2_bao"], {"w0": -1, "wa": 0})
+    assert_evidence(
+        ti.fit(model, seed=1),
+        ti.fit(ti.cosmological_model("lcdm", ["desi_dr2_bao"]), seed=1).log_evidence.value,
+    )
+
+
 def test_a_cut_on_a_theorys_value_cuts():
     model = ti.cosmological_model("lcdm", ["desi_dr2_bao", "bbn"], require=["age > 13.8"])
     result = ti.fit(model, seed=1, ess=2000)

@@ -122,6 +122,19 @@ def test_a_parameter_that_cannot_move_is_not_converged(method):
     assert method == "laplace" or "t never moved" in " ".join(result.posterior.record.problems)
 
 
+@pytest.mark.parametrize("method", ["auto", "laplace"])
+def test_a_peak_a_million_million_times_narrower_than_its_prior(method):
+    model = ti.Model({"a": UNIT, "b": UNIT}, [measured(name, 0.3, 1e-12, name) for name in "ab"])
+    assert_matches(fit(model, method), 0.0, a=(0.3, 1e-12))
+
+
+def test_a_thin_power_law_across_sixty_decades():
+    priors = dict.fromkeys("ab", ti.LogUniform(1e-30, 1e30))
+    assert_matches(
+        fit(ti.Model(priors, [measured("log(a * b)", 0, 0.01)]), "auto"), -math.log(math.log(1e60))
+    )
+
+
 def test_chains_that_agree_in_the_bulk_but_not_in_a_tail_have_not_converged():
     x = np.random.default_rng(0).standard_normal((8, 5000, 1))
     assert Mixing.of(("a",), x, True).problems(10_000) == []

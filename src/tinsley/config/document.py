@@ -157,13 +157,15 @@ def read_document(path: Path) -> tuple[Entry, str]:
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:
-        node = yaml.compose(content)
+        text = content.decode(str(Reader(content).encoding)).removeprefix("\ufeff")
+        # Text copied from a web page often has no-break spaces, which YAML takes for letters.
+        node = yaml.compose(text.replace("\xa0", " "))
     except YAMLError as error:
         raise _syntax_error(path, error) from None
     if node is None:
         raise InputError(f"{path} is empty.")
     _check_tree(Entry(node, path))
-    return Entry(node, path), content.decode(str(Reader(content).encoding)).removeprefix("\ufeff")
+    return Entry(node, path), text
 
 
 def _syntax_error(path: Path, error: YAMLError) -> InputError:

@@ -1,6 +1,7 @@
 """The prior as cuts and extra factors leave it: its normalisation, and its marginals."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,9 @@ from tinsley.posterior.posterior import Estimate
 from tinsley.samplers.auto.sampler import Auto
 from tinsley.stats.weights import log_mean, normalised
 
-# Cuts are cheap, so their share of the evidence's error is made small.
-_TOLERANCE = 0.0025
-_FIRST_DRAWS = 20_000
-_MOST_DRAWS = 300_000
-_SAMPLER_ESS = 30_000
+# The error of ln (mass) to aim for, and the draws that show what that takes: where cuts are cheap,
+# and where they call a function one point at a time.
+_BATCHED, _UNBATCHED = (0.0025, 20_000), (0.006, 2000)
 _MARGINAL_DRAWS = 10_000
 
 
@@ -32,7 +31,9 @@ class EffectivePrior:
     problems: tuple[str, ...] = ()
 
 
-def effective_prior(model: Model, rng: np.random.Generator) -> EffectivePrior:
+def effective_prior(
+    model: Model, rng: np.random.Generator, on_chunk: Callable[[int], None]
+) -> EffectivePrior:
     """By plain Monte Carlo where that is precise enough, and otherwise by sampling the prior."""
     prior = model.target().prior
     plain = prior.sample(rng, _MARGINAL_DRAWS)
@@ -41,7 +42,7 @@ def effective_prior(model: Model, rng: np.random.Generator) -> EffectivePrior:
     if not model.factors:
         return EffectivePrior(Estimate(0.0, 0.0), marginals)
 
-    target = Serial(model.prior_target(model.factors))
+    target = Serial(model.prior_target(model.factors), on_chunk)
 
     def draw(count: int) -> tuple[Floats, Floats]:
         x = target.prior.sample(rng, count)
@@ -52,10 +53,11 @@ def effective_prior(model: Model, rng: np.random.Generator) -> EffectivePrior:
         logs[possible] = factors
         return x, logs
 
-    x, logs = draw(_FIRST_DRAWS if target.prior.names else 1)
-    needed = len(x) * (log_mean(logs)[1] / _TOLERANCE) ** 2
+    tolerance, first = _BATCHED if target.traits.batched else _UNBATCHED
+    x, logs = draw(first if target.prior.names else 1)
+    needed = len(x) * (log_mean(logs)[1] / tolerance) ** 2
     problems: tuple[str, ...] = ()
-    if needed <= _MOST_DRAWS:
+    if needed <= 15 * first:
         weights = normalised(logs)
         if needed > len(x):
             logs = np.concatenate([logs, draw(math.ceil(needed) - len(x))[1]])
@@ -63,7 +65,7 @@ def effective_prior(model: Model, rng: np.random.Generator) -> EffectivePrior:
     elif not target.prior.names:
         raise InputError("the fixed values fail a cut, so nothing is allowed.")
     else:
-        draws = drive(Auto(_SAMPLER_ESS), target, rng)
+        draws = drive(Auto(0.25 / tolerance**2), target, rng)
         assert draws.log_evidence
         x, weights, log_mass = draws.points.x, draws.weights, draws.log_evidence
         problems = tuple(f"In normalising the prior: {problem}" for problem in draws.problems)

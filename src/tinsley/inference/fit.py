@@ -101,7 +101,8 @@ def fit(
         draws = drive(sampler, executor, streams[0], reporter.announce)
         reporter.announce("finding the best fit")
         best_fit = best_fit_at(target, *find_best_fit(executor, draws, streams[1]))
-        prior = effective_prior(model, streams[2])
+        reporter.announce("normalising the prior")
+        prior = effective_prior(model, streams[2], lambda _: reporter(executor.calls))
         record = _record(model, target, draws, best_fit, settings, executor.calls, streams[3])
     record.problems.extend(prior.problems)
     if best_fit.spread > AGREEMENT:

@@ -17,7 +17,8 @@ class Estimate:
     error: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ± {self.error:.3f}"
+        digits = 3 if self.error >= 0.00095 else 4 if self.error >= 0.000095 else 5
+        return f"{self.value:.{digits}f} ± {self.error:.{digits}f}"
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,8 @@ def climb(
         slope, curvature = _derivatives(target, here, heights[active], widths[active] * unit)
         slope, curvature = slope * unit, curvature * unit**2
         measured = 1 / np.sqrt(np.where(curvature > 0, curvature, 1 / widths[active] ** 2))
-        widths[active] = np.clip(measured, widths[active] / 30, np.minimum(widths[active] * 5, 5))
+        narrowing = (measured < widths[active] / 1000).any(axis=1)  # no step can succeed yet
+        widths[active] = np.clip(measured, widths[active] / 1000, np.minimum(widths[active] * 5, 5))
         hessian = _updated(hessians[active], moves[active], slopes[active] - slope)
         # Start afresh along the axes after a stall, when the Hessian has shown itself wrong.
         lost = (stalls[active] > 0) | ~np.isfinite(hessian).all(axis=(1, 2))
@@ -144,7 +145,7 @@ def climb(
         )
         x[active], slopes[active], moves[active] = best, slope, (best - here) / unit
         heights[active] += gains
-        stalls[active] = np.where(gains < tolerance, stalls[active] + 1, 0)
+        stalls[active] = np.where(narrowing, 1, np.where(gains < tolerance, stalls[active] + 1, 0))
         settled = (gains < tolerance) & ((direction * slope).sum(axis=1) < 2 * tolerance)
         active = active[~settled & (stalls[active] < 2)]
         if known:
@@ -188,7 +189,9 @@ def _derivatives(
 ) -> tuple[Floats, Floats]:
     """The slope and minus the curvature along each axis; one-sided beside a forbidden point."""
     count, size = x.shape
-    steps = np.maximum(_PROBE * widths, 16 * np.spacing(np.abs(x)))
+    # Far below the top, a small step would change the height by less than its rounding.
+    probes = np.maximum(_PROBE, 1e-6 * np.sqrt(np.abs(centre)))[:, None]
+    steps = np.maximum(probes * widths, 16 * np.spacing(np.abs(x)))
     offsets = steps[:, :, None] * np.eye(size)
     points = np.stack([x[:, None] + offsets, x[:, None] - offsets])
     up, down = height(target, points.reshape(-1, size)).reshape(2, count, size) - centre[:, None]

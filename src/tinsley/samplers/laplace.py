@@ -52,7 +52,11 @@ class Laplace:
         with np.errstate(all="ignore"):
             nudged = rivals.x + 0.03 * (peaks.x[0] - rivals.x)
             again = climb(target, nudged, rivals.factors, 1e-5, 100)
-        return State((peaks[:1] + again).distinct(), prior_draws)
+            peaks = (peaks[:1] + again).distinct()
+            for index in range(1, len(peaks)):
+                factor = gaussian_at(target, peaks.x[index], peaks.factors[index], HESSIAN_STEP)
+                peaks.factors[index] = peaks.factors[index] if factor is None else factor
+        return State(peaks, prior_draws)
 
     def step(
         self, state: State, target: Target, rng: np.random.Generator
