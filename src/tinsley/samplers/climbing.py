@@ -122,7 +122,7 @@ def climb(
         if not len(active):
             break
         here, unit = x[active], units[active]
-        slope, curvature = _derivatives(target, here, heights[active], widths[active] * unit)
+        slope, curvature = _derivatives(target, here, heights[active], widths[active] * unit, unit)
         slope, curvature = slope * unit, curvature * unit**2
         measured = 1 / np.sqrt(np.where(curvature > 0, curvature, 1 / widths[active] ** 2))
         narrowing = (measured < widths[active] / 1000).any(axis=1)  # no step can succeed yet
@@ -185,13 +185,13 @@ def _direction(
 
 
 def _derivatives(
-    target: Target, x: Floats, centre: Floats, widths: Floats
+    target: Target, x: Floats, centre: Floats, widths: Floats, units: Floats
 ) -> tuple[Floats, Floats]:
     """The slope and minus the curvature along each axis; one-sided beside a forbidden point."""
     count, size = x.shape
     # Far below the top, a small step would change the height by less than its rounding.
-    probes = np.maximum(_PROBE, 1e-6 * np.sqrt(np.abs(centre)))[:, None]
-    steps = np.maximum(probes * widths, 16 * np.spacing(np.abs(x)))
+    felt = np.minimum(1e-6 * np.sqrt(np.abs(centre))[:, None] * widths, _PROBE * units)
+    steps = np.maximum(np.maximum(_PROBE * widths, felt), 16 * np.spacing(np.abs(x)))
     offsets = steps[:, :, None] * np.eye(size)
     points = np.stack([x[:, None] + offsets, x[:, None] - offsets])
     up, down = height(target, points.reshape(-1, size)).reshape(2, count, size) - centre[:, None]

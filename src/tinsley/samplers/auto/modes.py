@@ -108,19 +108,17 @@ def _sweep(
     state: State, census: _Census, surveys: list[Survey], budget: int, target: Target
 ) -> None:
     """Climb from the suspects among these points, while that finds modes or stays cheap."""
-    count, changed, modes = state.thrift.climbers, True, census.modes()
+    count, modes, known = state.thrift.climbers, census.modes(), state.peaks[:0]
     for _ in range(_MOST_ROUNDS):
-        if changed:
-            surveys = scouting.suspects(target, state.peaks, surveys)
+        if len(state.peaks) > len(known):
+            surveys = scouting.suspects(target, state.peaks, surveys, known)
         starts, surveys = scouting.pick(surveys, count)
-        known, before = len(state.peaks), modes
+        known, before = state.peaks, modes
         state.peaks, calls, arrived = scouting.climbed(target, state.peaks, starts, census.covers)
-        changed = len(state.peaks) > known
-        modes = census.modes() if changed else modes
+        modes = census.modes() if len(state.peaks) > len(known) else modes
         if modes > _MOST_MODES:
             return
-        if modes <= before:
-            budget -= calls
-            if not len(starts) or not arrived or budget < calls:
-                return
+        budget -= calls * (modes <= before)
+        if not len(starts) or not arrived or (modes <= before and budget < calls):
+            return
         count = min(2 * count, _MOST_CLIMBERS)

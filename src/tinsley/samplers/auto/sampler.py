@@ -27,7 +27,6 @@ from tinsley.samplers.proposals.proposal import Proposal
 from tinsley.samplers.search import search_prior
 
 _LARGEST_TALLY = 20_000_000  # numbers, not points
-_GOOD_EFFICIENCY = 0.45
 _MOST_FITS = 400
 _MOST_REPAIRS = 8
 _MOST_STRUGGLES = 6
@@ -98,7 +97,7 @@ class Auto:
             return True
         # Adapt until that has cost about as much as finishing with this proposal would.
         remaining = tally.draws * (self.ess / tally.effective - 1)
-        poor = tally.effective < _GOOD_EFFICIENCY * len(tally.points)
+        poor = tally.effective < state.thrift.good * len(tally.points)
         return (
             poor and remaining > 1.5 * state.drawn_at_one and state.struggles < _MOST_STRUGGLES - 1
         )

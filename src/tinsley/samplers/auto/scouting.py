@@ -32,17 +32,21 @@ class Survey:
     heights: Floats
     groups: Indices
     factors: Floats  # one for each group
+    ratios: Floats  # of each point's drop below a peak to the expected, once it is tested
 
     @staticmethod
     def of(x: Floats, heights: Floats, groups: Indices, weights: Floats) -> "Survey":
         loads = clustering.viable(clustering.loads_of(groups, weights), x.shape[1])
-        return Survey(x, heights, loads.argmax(axis=0), clustering.moments(x.T, loads).factors)
+        factors = clustering.moments(x.T, loads).factors
+        return Survey(x, heights, loads.argmax(axis=0), factors, np.ones(len(x)))
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Indices | slice) -> "Survey":
-        return Survey(self.x[rows], self.heights[rows], self.groups[rows], self.factors)
+        return Survey(
+            self.x[rows], self.heights[rows], self.groups[rows], self.factors, self.ratios[rows]
+        )
 
     def starts(self) -> Peaks:
         return Peaks(self.x, self.heights, self.factors[self.groups])
@@ -88,7 +92,7 @@ def around(
 
 def _surveyed(target: Target, x: Floats, groups: Indices, factors: Floats) -> Survey:
     heights = height(target, x)
-    return Survey(x, heights, groups, factors)[np.flatnonzero(heights > -np.inf)]
+    return Survey(x, heights, groups, factors, np.ones(len(x)))[np.flatnonzero(heights > -np.inf)]
 
 
 class _Counted:
@@ -165,32 +169,37 @@ def shortlist(peaks: Peaks, surveys: list[Survey], total: int) -> list[Survey]:
     return chosen
 
 
-def suspects(target: Target, peaks: Peaks, surveys: list[Survey]) -> list[Survey]:
+def suspects(target: Target, peaks: Peaks, surveys: list[Survey], old: Peaks) -> list[Survey]:
     """With one call each: the points that are too high to lie on a known peak, worst first.
 
     Along a line from a peak the drop grows as the square of the distance, unless another mode lifts
-    the far end.
+    the far end. A point that was tested against its peak, as one of the `old`, keeps its result.
     """
-    x = np.concatenate([survey.x for survey in surveys])
-    heights = np.concatenate([survey.heights for survey in surveys])
+    x, heights, ratios = (
+        np.concatenate([getattr(s, name) for s in surveys]) for name in ("x", "heights", "ratios")
+    )
 
     def ratio(rows: Indices, nearest: Indices) -> Floats:
         tops = peaks.heights[nearest]
         inner = tops - height(target, x[rows] + _STEP * (peaks.x[nearest] - x[rows]))
-        drops = tops - heights[rows]
-        return np.where(
-            drops < -0.1, -1.0, (drops + 1) / (np.maximum(inner, 0) / (1 - _STEP) ** 2 + 1)
-        )
+        drops, expected = tops - heights[rows], np.maximum(inner, 0) / (1 - _STEP) ** 2
+        return np.where(drops < -0.1, -1.0, (drops + 1) / (expected + 1))
 
     first, second = _ranked(peaks, x)[0]
-    ratios = ratio(np.arange(len(x)), first)
-    # Far out, the rough Gaussians may have named the wrong peak.
-    rivals = peaks.heights[second] > peaks.heights[first] - 10 - x.shape[1]
-    rows = np.flatnonzero((ratios < 1 - _ORDINARY) & (second != first) & rivals)
-    ratios[rows[np.abs(ratio(rows, second[rows]) - 1) < _ORDINARY]] = 1.0
+    new = ~old.holds(peaks.x, peaks.heights)
+    rivalled = (second != first) & (peaks.heights[second] > peaks.heights[first] - 10 - x.shape[1])
+    rows = np.flatnonzero(new[first] | new[second] & rivalled)
+    ratios[rows] = ratio(rows, first[rows])
+    # Far out, the rough Gaussians may have named the wrong peak. A sample shows if that is so.
+    rows = rows[(ratios[rows] < 1 - _ORDINARY) & rivalled[rows]]
+    for part in (rows[::10], np.delete(rows, slice(None, None, 10))):
+        cleared = np.abs(ratio(part, second[part]) - 1) < _ORDINARY
+        ratios[part[cleared]] = 1.0
+        if cleared.sum() < 0.2 * len(part):
+            break
     parts = np.split(ratios, np.cumsum([len(survey) for survey in surveys])[:-1])
     return [
-        survey[np.argsort(part)[: np.count_nonzero(part < 1 - _ORDINARY)]]
+        replace(survey, ratios=part)[np.argsort(part)[: np.count_nonzero(part < 1 - _ORDINARY)]]
         for survey, part in zip(surveys, parts, strict=True)
     ]
 

@@ -23,6 +23,7 @@ class Thrift:
     screened: int  # for each of the first few dimensions, and again for each mode
     climbers: int
     walkers: int
+    good: float  # effective samples a call, from which a better proposal is not worth a try
     budget: int
 
     def screening(self, dimension: int) -> int:
@@ -35,8 +36,8 @@ class Thrift:
         return max(self.fewest_points, self.points_a_number * numbers)
 
 
-BATCHED = Thrift(500, 2.5, 2.4, 3500, 1500, 12, 1000, 10_000_000)
-UNBATCHED = Thrift(300, 1.2, 1.5, 0, 600, 6, 350, 2_000_000)
+BATCHED = Thrift(500, 2.5, 2.4, 3500, 1500, 12, 1000, 0.45, 10_000_000)
+UNBATCHED = Thrift(300, 1.2, 1.5, 0, 600, 6, 350, 0.62, 2_000_000)
 
 
 @dataclass(eq=False)
