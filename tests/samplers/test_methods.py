@@ -154,7 +154,7 @@ def test_a_proposal_that_misses_mass_is_caught(width, caught):
     proposal, rng = Proposal((Shape((), mixture),), (0.99,)), np.random.default_rng(0)
     tally = Tally.of(target.evaluate(proposal.draw(target.prior, rng, 1000).T), target, proposal)
     assert (
-        tally.heavy_tailed or len(walk.escapes(target, proposal, tally, 1000, rng)) > 0
+        tally.heavy_tailed or len(walk.escapes(target, proposal, tally, 1000, 0, rng)) > 0
     ) == caught
 
 

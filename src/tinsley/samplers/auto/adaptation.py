@@ -10,7 +10,7 @@ from tinsley.samplers.auto import modes, seeds, shortcut
 from tinsley.samplers.auto.pool import Pool
 from tinsley.samplers.auto.scouting import Survey
 from tinsley.samplers.auto.state import State
-from tinsley.samplers.auto.tally import Tally
+from tinsley.samplers.auto.tally import HEAVY_TAILED, Tally
 from tinsley.samplers.climbing import heights_of
 from tinsley.samplers.proposals.bend import Bend
 from tinsley.samplers.proposals.fitting import TURNED, USUAL, fit_shape, recipe_of, training_set
@@ -27,7 +27,6 @@ _SURVEY_SIZE = 8000
 _PRIOR_SHARE = 0.01
 _RIVAL_SHARE = 0.2
 _INSURANCE = 0.05  # the share of the final draws for each kind; twice that while annealing
-_HEAVY_TAILED = 9.0  # a kurtosis
 
 
 def adapt(state: State, target: Target, rng: np.random.Generator) -> float:
@@ -113,7 +112,7 @@ def _insured(
     if last:
         parts += modes.scout(state, shape, survey, strays, target, rng)
     spare = [(state.broader, share)] if last and state.broader else []
-    if last and state.pool.kurtosis() > _HEAVY_TAILED:  # then the widths rest on rare, far points
+    if last and state.pool.kurtosis() > HEAVY_TAILED:
         spare.append((seeds.spokes(rival or shape), 3 * share))
     elif len(strays) or efficiency < 0.5 or (last and Bend in recipe_of(shape)):
         spare.append((seeds.spokes(rival or shape), share))

@@ -22,7 +22,9 @@ from tinsley.samplers.auto.state import BATCHED, UNBATCHED, State
 from tinsley.samplers.auto.tally import PARETO_LIMIT, Tally
 from tinsley.samplers.base import Draws, Progress
 from tinsley.samplers.climbing import Peaks, heights_of
+from tinsley.samplers.proposals.bend import Bend
 from tinsley.samplers.proposals.clustering import smallest_group
+from tinsley.samplers.proposals.fitting import recipe_of
 from tinsley.samplers.proposals.proposal import Proposal
 from tinsley.samplers.search import search_prior
 
@@ -128,7 +130,12 @@ class Auto:
             _, masses = seeds.uncovered(state.peaks, state.proposal, log_evidence, target.prior)
             if masses.sum() > NEW_MASS:
                 return False
-        state.escaped = walk.escapes(target, state.proposal, tally, state.thrift.walkers, rng)
+        # A ridge that no bend has straightened is tiled, and the tiles may end before it does.
+        shape = state.proposal.shapes[0]
+        doubt = state.repairs + 2 * (len(shape.mixture) > 2 and Bend in recipe_of(shape))
+        state.escaped = walk.escapes(
+            target, state.proposal, tally, state.thrift.walkers, doubt, rng
+        )
         return not len(state.escaped)
 
     def finish(self, state: State) -> Draws:

@@ -182,13 +182,16 @@ def suspects(target: Target, peaks: Peaks, surveys: list[Survey], old: Peaks) ->
     def ratio(rows: Indices, nearest: Indices) -> Floats:
         tops = peaks.heights[nearest]
         inner = tops - height(target, x[rows] + _STEP * (peaks.x[nearest] - x[rows]))
-        drops, expected = tops - heights[rows], np.maximum(inner, 0) / (1 - _STEP) ** 2
-        return np.where(drops < -0.1, -1.0, (drops + 1) / (expected + 1))
+        drops, usual = tops - heights[rows], np.maximum(inner, 0) / (1 - _STEP) ** 2
+        return np.where(drops < -0.1, -1.0, (drops + 1) / (usual + 1))
 
-    first, second = _ranked(peaks, x)[0]
+    (first, second), expected = _ranked(peaks, x)
+    # A point at just the height of a known peak's Gaussian needs no call.
+    explained = np.abs(heights - expected) < _ORDINARY * (peaks.heights[first] - heights + 1)
+    ratios[explained] = 1.0
     new = ~old.holds(peaks.x, peaks.heights)
     rivalled = (second != first) & (peaks.heights[second] > peaks.heights[first] - 10 - x.shape[1])
-    rows = np.flatnonzero(new[first] | new[second] & rivalled)
+    rows = np.flatnonzero((new[first] | new[second] & rivalled) & ~explained)
     ratios[rows] = ratio(rows, first[rows])
     # Far out, the rough Gaussians may have named the wrong peak. A sample shows if that is so.
     rows = rows[(ratios[rows] < 1 - _ORDINARY) & rivalled[rows]]

@@ -21,6 +21,8 @@ from tinsley.stats.weights import (
 )
 
 PARETO_LIMIT = 0.7
+HEAVY_TAILED = 9.0
+"""A kurtosis from which a parameter's width rests on rare, far points."""
 # A tail whose largest weight is within this factor of a typical one is too slight to matter.
 _HARMLESS_WEIGHT = 8.0
 

@@ -8,26 +8,37 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.model.target import Target
-from tinsley.samplers.auto.tally import Tally
+from tinsley.samplers.auto.tally import HEAVY_TAILED, Tally
 from tinsley.samplers.proposals.proposal import Proposal
 from tinsley.stats.weights import resample
 
 _STEPS = 4
+_MOST_DOUBLINGS = 4
 _FAR = 4.0  # a squared distance, in σ, along one parameter
 _SURPRISE = 30.0  # times a typical weight
 TOLERATED_SHARE = 0.001
 
 
 def escapes(
-    target: Target, proposal: Proposal, tally: Tally, walkers: int, rng: np.random.Generator
+    target: Target,
+    proposal: Proposal,
+    tally: Tally,
+    walkers: int,
+    doubt: int,
+    rng: np.random.Generator,
 ) -> Floats:
-    """Where walkers met a surprising weight, of shape (k, d); no rows if few enough did."""
+    """Where walkers met a surprising weight, of shape (k, d); no rows if few enough did.
+
+    Each unit of `doubt` doubles the length of the walks.
+    """
     # The proposal gives out near heavy points and in the far tails, so more walkers start there,
     # and each counts for less. Mass far out counts for more, since it moves the widths.
     remoteness = np.maximum(tally.squared_scores.max(axis=1) / _FAR, 1)
     tilt = (
         np.minimum(tally.weights * tally.effective, 10) ** 2 + np.minimum(remoteness, 10) ** 2 - 0.7
     )
+    if (tally.weights @ tally.squared_scores**2).max() > HEAVY_TAILED:
+        walkers = max(walkers, 1500)
     rows = resample(tally.weights * tilt, walkers, rng)
     shares = remoteness[rows] / tilt[rows] / (1 / tilt[rows]).sum()
     x, log_posterior = tally.points.x[rows], tally.points.log_posterior[rows]
@@ -38,7 +49,7 @@ def escapes(
     masses = np.bincount(tally.groups, tally.weights)
     first, mass = (np.cumsum(masses) - masses)[tally.groups[rows]], masses[tally.groups[rows]]
     visited, heights = [], []
-    for _ in range(_STEPS):
+    for _ in range(_STEPS << min(doubt, _MOST_DOUBLINGS)):
         # The difference of two samples of a walker's own group follows the local shape.
         picks = np.searchsorted(cumulative[:-1], first + mass * rng.random((2, walkers)))
         steps = np.subtract(*tally.points.x[order[picks]])
@@ -54,7 +65,7 @@ def escapes(
     log_weights = (
         np.concatenate(heights) - proposal.locate(path.T, target.prior.log_density(path))[0]
     )
-    log_weights = log_weights.reshape(_STEPS, walkers)
+    log_weights = log_weights.reshape(-1, walkers)
     escaped = np.flatnonzero(log_weights.max(axis=0) > surprising)
     if len(escaped) < 3 or shares[escaped].sum() < TOLERATED_SHARE:
         return path[:0]
