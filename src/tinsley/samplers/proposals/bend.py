@@ -128,8 +128,8 @@ def fit_bend(x: Floats, weights: Floats, held: Mask | None = None) -> Bend | Non
     current, layers = set(offers), []
     while offers := {axis: offer for axis, offer in offers.items() if offer.gain > _SMALLEST_GAIN}:
         # Once taken, an axis can explain no other, so one that many lean on is left for last.
-        leaned_on = np.sum([offer.gain * offer.reliance for offer in offers.values()], axis=0)
-        axis = max(offers, key=lambda axis: offers[axis].gain - leaned_on[axis])
+        leaned_on = np.sum([offer.merit * offer.reliance for offer in offers.values()], axis=0)
+        axis = max(offers, key=lambda axis: offers[axis].merit - leaned_on[axis])
         if axis in current:
             layers.append(offers.pop(axis).layer)
             remaining[axis] = False
@@ -144,6 +144,12 @@ class _Offer(NamedTuple):
     layer: Layer
     gain: float  # over a linear layer
     reliance: Floats  # each axis's share of the curved terms
+
+    @property
+    def merit(self) -> float:
+        """A relation that needs few terms is likely the right way round. Its inverse fits the same
+        points with many, and cannot follow the ridge past a fold."""
+        return self.gain / self.layer.size
 
 
 class _Fitter:
