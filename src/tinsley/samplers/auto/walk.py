@@ -16,7 +16,7 @@ _STEPS = 4
 _MOST_DOUBLINGS = 4
 _FAR = 4.0  # a squared distance, in σ, along one parameter
 _SURPRISE = 30.0  # times a typical weight
-TOLERATED_SHARE = 0.001
+TOLERATED_SHARE = 0.0004
 
 
 def escapes(
@@ -67,6 +67,8 @@ def escapes(
     )
     log_weights = log_weights.reshape(-1, walkers)
     escaped = np.flatnonzero(log_weights.max(axis=0) > surprising)
-    if len(escaped) < 3 or shares[escaped].sum() < TOLERATED_SHARE:
+    # The time that they spend there, late in the walk, is a lower limit on the missing mass.
+    missing = (log_weights[len(visited) // 2 :] > surprising).mean(axis=0) @ shares
+    if len(escaped) < 3 or missing < TOLERATED_SHARE:
         return path[:0]
     return np.array(visited)[log_weights.argmax(axis=0)[escaped], escaped]
