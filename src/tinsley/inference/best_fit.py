@@ -37,7 +37,7 @@ def find_best_fit(target: Target, draws: Draws, rng: np.random.Generator) -> tup
         factor = fit_whitening(points.x.T, draws.weights).factor
     with np.errstate(all="ignore"):
         peaks = climb(target, starts, np.tile(factor, (len(starts), 1, 1)), 1e-5, 30 + 2 * size)
-        return polished(target, peaks[np.argsort(-peaks.heights)], highest, rng)
+        return polished(target, peaks.highest_first(), highest, rng)
 
 
 def _population(dimension: int) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tinsley.arrays import Floats, Indices
 from tinsley.stats.densities import marginal_density
-from tinsley.stats.weights import block_error, mean_and_std, quantiles
+from tinsley.stats.weights import block_error, mean_and_std, mean_turn, quantiles
 
 LEVELS = (68, 95)
 _QUANTILES = np.array([0.5, *(0.5 + side * level / 200 for level in LEVELS for side in (-1, 1))])
@@ -49,8 +49,7 @@ UNKNOWN = Figures(**_figures(np.nan, np.nan, np.nan, np.full(len(_QUANTILES), np
 def unwrapped(values: Floats, weights: Floats, low: float, high: float) -> Floats:
     """Angles shifted by whole periods to lie about their circular mean, itself within the range."""
     period = high - low
-    angle = np.angle(weights @ np.exp(2j * np.pi / period * (values - low)))
-    start = low + period * (angle / (2 * np.pi) % 1 - 0.5)
+    start = low + period * (mean_turn(values, weights, low, high) % 1 - 0.5)
     return start + (values - start) % period
 
 

@@ -72,9 +72,12 @@ class Peaks:
         near = (expected < 2 * x.shape[1] + 4) & (np.abs(drop - expected) < 0.5 * expected + 0.05)
         return np.logical_or.reduce(near, axis=0)
 
+    def highest_first(self) -> "Peaks":
+        return self[np.argsort(-self.heights)]
+
     def distinct(self) -> "Peaks":
         """Highest first, and without those that lie within a width or so of a higher one."""
-        peaks = self[np.argsort(-self.heights)]
+        peaks = self.highest_first()
         whitening = triangular_inverse(peaks.factors)
         keep = np.ones(len(peaks), dtype=bool)
         for index in range(len(peaks)):

@@ -62,7 +62,7 @@ def sharpened(target: Target, peaks: Peaks, step: float) -> tuple[Peaks, bool]:
             return peaks, False
         before, factors = peaks.heights[0], np.tile(factor, (len(peaks), 1, 1))
         peaks = climb(target, peaks.x, factors, 1e-6, 20)
-        peaks = replace(peaks[np.argsort(-peaks.heights)], factors=factors[: len(peaks)])
+        peaks = replace(peaks.highest_first(), factors=factors[: len(peaks)])
         if peaks.heights[0] - before < step:
             break
     return peaks, True

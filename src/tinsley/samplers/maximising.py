@@ -29,6 +29,6 @@ def restarts(
     factors = np.tile(factor, (len(starts), 1, 1))
     with np.errstate(all="ignore"):
         peaks = climb(target, starts, factors, 1e-5, 100 + 5 * size)
-        peaks = peaks[np.argsort(-peaks.heights)]
+        peaks = peaks.highest_first()
         peaks = sharpened(target, peaks[:_SHARPENED], HESSIAN_STEP)[0] + peaks[_SHARPENED:]
-    return peaks[np.argsort(-peaks.heights)], first
+    return peaks.highest_first(), first

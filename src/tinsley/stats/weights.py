@@ -67,6 +67,12 @@ def mean_and_covariance(points: Floats, weights: Floats) -> tuple[Floats, Floats
     return mean, (centred.T * share) @ centred
 
 
+def mean_turn(values: Floats, weights: Floats, low: float, high: float) -> float:
+    """The circular mean of angles of period high − low, in periods from `low`: −0.5 to 0.5."""
+    angle = np.angle(weights @ np.exp(2j * np.pi / (high - low) * (values - low)))
+    return float(angle / (2 * np.pi))
+
+
 def quantiles(values: Floats, weights: Floats, levels: ArrayLike) -> Floats:
     """The first sorted sample whose cumulative weight reaches each level."""
     order = np.argsort(values)

@@ -122,7 +122,7 @@ def climbed(
     counted, steps = _Counted(target), 12 + starts.x.shape[1]
     found = climb(counted, starts.x, starts.factors, _TOLERANCE, steps, peaks, familiar)
     arrived = counted.batches < 2 * steps
-    found = found[np.argsort(-found.heights)]
+    found = found.highest_first()
     new = found[:0]
     while len(found):
         peak = _measured(counted, found[:1], peaks)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tinsley.arrays import Array, Floats, namespace
-from tinsley.stats.weights import effective_size, mean_and_covariance, quantiles
+from tinsley.stats.weights import effective_size, mean_and_covariance, mean_turn, quantiles
 
 _TINY = 1e-300
 # A warp bends straight ridges, so it must earn this much log-likelihood a point.
@@ -171,8 +171,7 @@ def _options(
         options.insert(0, (Odds(0.0, math.inf, float(middle)),))
     if max(first - low, high - last) < 0.02 * (high - low):  # mass at both ends
         period = high - low
-        angle = np.angle(weights @ np.exp(2j * np.pi / period * (x - low)))
-        turn = Turn(low, high, float(low + period * (0.5 + angle / (2 * np.pi))))
+        turn = Turn(low, high, low + period * (0.5 + mean_turn(x, weights, low, high)))
         if (weights @ (np.abs(x - turn.cut) < 0.15 * period)) < 0.05:
             options.append((turn,))
     knots = _through(base, knots)[0]
