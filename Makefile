@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests that read public data releases are skipped unless this names a folder of them.
 export TINSLEY_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: demo test test-long lint benchmark benchmark-stress
+.PHONY: demo test test-long lint published benchmark benchmark-stress
 
 demo: $(VENV)/.installed
 	$(BIN)/tinsley run examples/desi_dr2.yaml
@@ -22,8 +22,12 @@ lint: $(VENV)/.installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+published: $(VENV)/.installed
+	$(BIN)/python -m tests.published
+
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.main_job
+	$(BIN)/python -m benchmarks.large_data
 
 benchmark-stress: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.stress

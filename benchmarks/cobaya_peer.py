@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import run
-from tinsley.datasets.bao import DESI_DR2
 from tinsley.datasets.catalogue import dataset
+from tinsley.datasets.desi import DESI_DR2
 
 # Prior range, then the centre and width of the start, then the first proposal's width.
 PARAMETERS = {
@@ -33,8 +33,7 @@ def lay_out_data(folder):
         for value, kind in zip(tracer.values, kinds[len(tracer.values)], strict=True)
     ]
     (place / "desi_gaussian_bao_ALL_GCcomb_mean.txt").write_text("".join(rows))
-    [factor] = bao.noise.describe()
-    np.savetxt(place / "desi_gaussian_bao_ALL_GCcomb_cov.txt", factor @ factor.T)
+    np.savetxt(place / "desi_gaussian_bao_ALL_GCcomb_cov.txt", bao.noise.covariance)
 
 
 def cobaya_input():

@@ -4,7 +4,7 @@ import camb
 import numpy as np
 
 from tinsley.config.standard import cosmological_model
-from tinsley.cosmology.models import DARK_ENERGY
+from tinsley.cosmology.models import STANDARD
 from tinsley.model.functions import Native
 from tinsley.model.keys import At
 from tinsley.model.likelihoods import LogLikelihood
@@ -30,7 +30,7 @@ WHOLE_PRIOR = {
     "Omega_m": (0.01, 0.99),
     "H0": (20, 100),
     "ombh2": (0.005, 0.1),
-    **{name: prior.bounds for name, prior in DARK_ENERGY["w0wa"].items()},
+    **{name: prior.bounds for name, prior in STANDARD["w0wa"].defaults.items()},
     "Omega_k": (-0.3, 0.3),
     "mnu": (0, 5),
     "Neff": (1.5, 6),

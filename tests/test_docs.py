@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from tinsley.datasets.catalogue import CATALOGUE
+
 ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
+
+
+def provide(text, request):
+    """The example files; and the data releases, if this text names one."""
+    if any(name in text for name, listing in CATALOGUE.items() if listing.files):
+        request.getfixturevalue("releases")
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
 
 
 def blocks(page, language):
@@ -15,25 +25,27 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_python_examples(page, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_python_examples(page, tmp_path, monkeypatch, capsys, request):
     monkeypatch.chdir(tmp_path)
+    provide("\n".join(blocks(page, "python")), request)
     Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     runpy.run_path("example.py")
     printed = capsys.readouterr()
-    assert "Converged" in printed.out
+    assert printed.out
+    assert "NOT CONVERGED" not in printed.out
     assert "tinsley:" not in printed.err
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        *blocks("README.md", "yaml"),
-        *blocks("docs/input-file.md", "yaml"),
+        *(text for page in PAGES for text in blocks(page, "yaml")),
         *(path.read_text() for path in sorted(ROOT.glob("examples/*.yaml"))),
     ],
     ids=lambda text: text[:20],
 )
-def test_input_files(tinsley, text):
-    shutil.copy(ROOT / "examples/line.py", ".")
-    assert tinsley("run in.yaml --no-plot --seed 1", in_yaml=text).exit_code == 0
+def test_input_files(tinsley, text, request):
+    provide(text, request)
+    result = tinsley("run in.yaml --no-plot --seed 1", in_yaml=text)
+    assert result.exit_code == 0, result.stderr

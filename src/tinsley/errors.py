@@ -23,6 +23,10 @@ class EvaluationError(TinsleyError, RuntimeError):
     """A component raised or gave NaN at a point of the prior."""
 
 
+class DownloadError(TinsleyError, OSError):
+    """A data release is not on this machine, and could not be fetched."""
+
+
 class Unphysical(Exception):
     """Raise this in a likelihood or a theory to give a point zero probability."""
 

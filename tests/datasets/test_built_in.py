@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tinsley as ti
-from tinsley.datasets.bao import DESI_DR2
+from tinsley.datasets.desi import DESI_DR2
 
 
 def chi2(data, **point):
@@ -45,7 +45,7 @@ def test_typed_figures_are_those_of_the_release(releases, name, stem):
     ("data", "message"),
     [
         (["shoes_h0", "SHOES_H0"], "listed twice"),
-        (["desi_dr1_bao", "desi_dr2_bao"], "overlap: both hold DESI's BGS"),
+        (["desi_dr1_bao", "desi_dr2_bao"], "overlap: both hold the volume of DESI's BGS"),
         (["desi_dr2_bao", ti.dataset("desi_dr2_bao", tracers="Lya")], "listed twice"),
         (["desi_dr2"], "Did you mean 'desi_dr2_bao'"),
         ([], "at least one"),

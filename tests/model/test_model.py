@@ -58,11 +58,8 @@ def test_a_derived_value_cannot_reuse_a_name():
         ti.Model({"a": UNIT}, [bare("a")], derived={"a": "2*a"})
 
 
-@pytest.mark.parametrize(
-    "options", [{"columns": {"x": [1, 2]}}, {"linear": {"x": ti.Linear(1, ti.Normal(0, 1))}}]
-)
-def test_a_column_or_amplitude_cannot_hide_a_parameter(options):
-    data = ti.Dataset("d", [1, 2], "a * x", ti.Gaussian(sigma=1), **options)
+def test_a_column_cannot_hide_a_parameter():
+    data = ti.Dataset("d", [1, 2], "a * x", ti.Gaussian(sigma=1), columns={"x": [1, 2]})
     with pytest.raises(ti.InputError, match="both a parameter and a part"):
         ti.Model({"a": UNIT, "x": UNIT}, [data])
 

@@ -56,7 +56,11 @@ def test_a_full_disk_leaves_the_earlier_run(main_fits, folder, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         ti.save(main_fits["lcdm"], folder, overwrite=True)
     assert "w0" in ti.load(folder)
-    assert sorted(path.name for path in folder.iterdir()) == ["run.json", "samples.npz"]
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "references.bib",
+        "run.json",
+        "samples.npz",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinsley.arrays import Floats, finite_floats
-from tinsley.errors import InputError, suggestion
-from tinsley.model.likelihoods import Dataset
+from tinsley.arrays import Floats
+from tinsley.errors import InputError
+from tinsley.model.dataset import Dataset
 from tinsley.model.model import Model
 from tinsley.model.target import GraphTarget
 from tinsley.posterior.text import rounded, table
@@ -50,13 +50,7 @@ def fisher(model: Model, fiducial: Mapping[str, float]) -> Forecast:
                 f"a forecast does not apply to '{likelihood.name}', which has no prediction. "
                 "For the curvature at its peak, use maximise."
             )
-    for name in fiducial.keys() - {*names, *target.derived}:
-        raise InputError(f"'{name}' is not a free parameter.{suggestion(name, names)}")
-    if missing := [name for name in names if name not in fiducial]:
-        raise InputError(f"the fiducial point needs a value of {', '.join(missing)}.")
-    x = finite_floats([fiducial[name] for name in names], "the fiducial point")
-    if _residuals(target, x) is None:
-        raise InputError("the fiducial point is outside the prior, or unphysical.")
+    x = target.point(fiducial, "the fiducial point")
 
     spans = np.ptp(
         np.quantile(target.prior.sample(np.random.default_rng(0), 200), [0.25, 0.75], 0), 0

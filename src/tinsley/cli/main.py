@@ -12,6 +12,7 @@ import click
 
 from tinsley.checks.comparison import compare
 from tinsley.cli import storage
+from tinsley.cli.data import data_command
 from tinsley.cli.reporting import NOT_CONVERGED, plain_errors, print_json, results_only, say
 from tinsley.config.input_file import Job, read_input
 from tinsley.config.standard import cosmological_model
@@ -62,6 +63,9 @@ def main() -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+
+
+main.add_command(data_command)
 
 
 @main.command("run")

@@ -118,7 +118,7 @@ class Entry:
         seen: dict[str, Entry] = {}
         for key, value in self.pairs(what):
             text = key.text("a key")
-            if text.lower() not in allowed and text.lower() in (homes or {}):
+            if text.lower() not in map(str.lower, allowed) and text.lower() in (homes or {}):
                 raise key.error(
                     f"'{text}' is misplaced in {what}: it belongs {(homes or {})[text.lower()]}."
                 )

@@ -5,30 +5,42 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tinsley.config.data_entries import KEYS, DataReader
 from tinsley.config.document import Entry, claim, read_document
 from tinsley.config.priors import FORMS, KINDS, read_prior
 from tinsley.config.standard import cosmological_model
 from tinsley.config.user_code import UserCode
-from tinsley.cosmology.models import DARK_ENERGY
+from tinsley.cosmology.background import Background
+from tinsley.cosmology.kinematics import DarkEnergyState
+from tinsley.cosmology.models import KINDS as COSMOLOGIES
+from tinsley.cosmology.models import Cosmology, expansion_of
 from tinsley.cosmology.quantities import QUANTITIES
-from tinsley.datasets.catalogue import dataset
+from tinsley.datasets.catalogue import CATALOGUE
 from tinsley.errors import InputError, choose
 from tinsley.inference.methods import prepare
 from tinsley.inference.settings import Settings
 from tinsley.model.components import Likelihood
 from tinsley.model.expressions import Expression
-from tinsley.model.functions import Function
-from tinsley.model.likelihoods import LogLikelihood
+from tinsley.model.mocks import mock
 from tinsley.model.model import Model
 from tinsley.model.nodes import Cut, PriorFactor
 
-_TOP = ("cosmology", "data", "parameters", "require", "prior_factors", "derived", "sampler", "seed")
+_TOP = (
+    "cosmology",
+    "data",
+    "parameters",
+    "require",
+    "prior_factors",
+    "derived",
+    "mock",
+    "sampler",
+    "seed",
+)
 _SAMPLER = ("method", "ess", "max_calls", "covariance")
-_DATA = ("name", "tracers", "python", "batched", "cost")
 _HOMES = (
     dict.fromkeys(_TOP, "at the top level, not indented")
     | dict.fromkeys(_SAMPLER, "under sampler")
-    | dict.fromkeys(_DATA, "in an entry of data")
+    | dict.fromkeys(KEYS, "in an entry of data")
     | dict.fromkeys(KINDS, "under a parameter's name, in parameters")
     | dict.fromkeys((name.lower() for name in QUANTITIES), "under parameters")
 )
@@ -72,27 +84,25 @@ class _Reader:
         return self.sections[section].pairs(section) if section in self.sections else []
 
     def model(self) -> Model:
-        cosmology = self.sections.get("cosmology")
-        if cosmology and not cosmology.is_empty:
-            with cosmology.blamed():
-                name = choose(cosmology.text("cosmology"), DARK_ENERGY, "cosmology")
-        else:
-            name = None
         parameters = self._parameters()
+        reader = DataReader(self.code, self.root.path.parent, {*self.places, *QUANTITIES})
+        cosmology = self._cosmology(reader)
         extras: dict[str, Any] = {
             "require": [self._cut(entry) for entry in self._items("require")],
             "prior_factors": [self._factor(entry) for entry in self._items("prior_factors")],
             "derived": self._derived(),
         }
         data = [
-            likelihood for entry in self._items("data") for likelihood in self._data(entry, name)
+            likelihood
+            for entry in self._items("data")
+            for likelihood in self._data(entry, reader, cosmology is not None)
         ]
         if not data:
             where = self.sections.get("data", self.root)
             raise where.error("there are no data. List some, as in data: [desi_dr2_bao].")
-        if name is None:
-            return Model(parameters, data, **extras)
-        return cosmological_model(name, data, parameters, **extras)
+        if cosmology is None:
+            return self._mock(Model(parameters, data, **extras))
+        return self._mock(cosmological_model(cosmology, data, parameters, **extras))
 
     def _parameters(self) -> dict[Any, Any]:
         parameters: dict[Any, Any] = {}
@@ -146,39 +156,50 @@ class _Reader:
         self.places.setdefault(factor.name, entry)
         return factor
 
-    def _data(self, entry: Entry, cosmology: str | None) -> list[Likelihood]:
-        given = entry.fields("a data entry", _DATA, _HOMES) if entry.is_mapping else {"name": entry}
-        found: list[Likelihood]
+    def _data(self, entry: Entry, reader: DataReader, cosmological: bool) -> list[Likelihood]:
+        given = entry.fields("a data entry", KEYS, _HOMES) if entry.is_mapping else {"name": entry}
         with entry.blamed():
-            if "python" in given:
-                found = [self._python(given)]
-            elif "name" in given and given.keys() <= {"name", "tracers"}:
-                found = _built_in(given)
-                if cosmology is None:
-                    raise InputError(
-                        f"{found[0].name} needs a cosmology. Add a line such as 'cosmology: lcdm'."
-                    )
-            else:
-                raise InputError("a data entry needs the name of a built-in set, or python.")
+            if not cosmological and given.keys().isdisjoint({"python", "file"}) and "name" in given:
+                name = given["name"].text("a data set").split(",")[0]
+                name = name if "bao" in given else choose(name, CATALOGUE, "data set")
+                raise InputError(f"{name} needs a cosmology. Add a line such as 'cosmology: lcdm'.")
+            found = reader.read(given)
         self.places |= {likelihood.name: entry for likelihood in found}
         return found
 
-    def _python(self, given: dict[str, Entry]) -> Likelihood:
-        if "tracers" in given:
-            raise given["tracers"].error("tracers belongs to the built-in BAO data, not to python.")
-        with given["python"].blamed():
-            function, fingerprint = self.code.function(given["python"].text("python"))
-        batched = "batched" in given and given["batched"].boolean("batched")
-        formula = Function(
-            function,
-            batched=batched,
-            cost=given["cost"].number("cost") if "cost" in given else None,
-        )
-        name = given["name"].text("name") if "name" in given else formula.name
-        likelihood = LogLikelihood(name, formula)
-        likelihood.fingerprint = fingerprint
-        likelihood.sources = frozenset([f"the function {formula.name} ({fingerprint[:8]})"])
-        return likelihood
+    def _cosmology(self, reader: DataReader) -> Cosmology | None:
+        entry = self.sections.get("cosmology")
+        if entry is None or entry.is_empty:
+            return None
+        cosmology: Cosmology
+        if entry.is_mapping:
+            cosmology = {
+                kind: [item.number("a redshift") for item in given.items()]
+                if kind == "w_bins"
+                else reader.formula(given, kind)
+                for kind, given in entry.fields("cosmology", COSMOLOGIES, _HOMES).items()
+            }
+        else:
+            cosmology = entry.text("cosmology")
+        with entry.blamed():
+            expansion_of(cosmology)
+        self.places |= dict.fromkeys([Background.name, DarkEnergyState.name], entry)
+        return cosmology
+
+    def _mock(self, model: Model) -> Model:
+        entry = self.sections.get("mock")
+        if entry is None:
+            return model
+        given = entry.fields("mock", ("truth", "seed", "noise"))
+        truth: dict[str, Entry] = {}
+        for key, value in given["truth"].pairs("truth") if "truth" in given else ():
+            claim(truth, key.text("a name"), value)
+        noise = "noise" not in given or given["noise"].boolean("noise")
+        if noise and "seed" not in given:
+            raise entry.error("a mock needs its own seed, or noise: false.")
+        with entry.blamed():
+            seed = Settings(seed=_setting("seed", given["seed"])).seed if noise else None
+            return mock(model, {n: v.number(n) for n, v in truth.items()}, seed=seed, noise=noise)
 
     def settings(self) -> Settings:
         given: dict[str, Entry] = {}
@@ -197,7 +218,7 @@ class _Reader:
         return Settings(**values)
 
 
-def _setting(name: str, entry: Entry) -> object:
+def _setting(name: str, entry: Entry) -> Any:
     if name == "covariance":
         rows: dict[str, Entry] = {}
         for key, row in entry.pairs(name):
@@ -208,14 +229,3 @@ def _setting(name: str, entry: Entry) -> object:
         return text
     # As an integer, a large seed keeps all its digits.
     return int(text) if text.isascii() and text.isdigit() and len(text) < 30 else entry.number(name)
-
-
-def _built_in(given: dict[str, Entry]) -> list[Likelihood]:
-    options = {}
-    if "tracers" in given:
-        options["tracers"] = [
-            part.strip()
-            for item in given["tracers"].items()
-            for part in item.text("a tracer").split(",")
-        ]
-    return [dataset(name, **options) for name in given["name"].text("a data set").split(",")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tinsley.cosmology.models import build_model
+from tinsley.cosmology.models import Cosmology, build_model, expansion_of
 from tinsley.datasets.catalogue import dataset
 from tinsley.model.components import Likelihood
 from tinsley.model.functions import FormulaLike
@@ -12,7 +12,7 @@ from tinsley.model.parameters import Parameters
 
 
 def cosmological_model(
-    cosmology: str,
+    cosmology: Cosmology,
     data: Sequence[str | Likelihood],
     parameters: Parameters | None = None,
     *,
@@ -20,12 +20,14 @@ def cosmological_model(
     prior_factors: Sequence[PriorFactor] = (),
     derived: Mapping[str, FormulaLike] | None = None,
 ) -> Model:
-    """The model "lcdm", "wcdm" or "w0wa" with built-in data sets, by name, or with your own.
+    """A cosmology with built-in data sets, by name, or with your own.
 
+    It is "lcdm", "wcdm", "w0wa", a function w(a, ...), or a dict with one of the keys "w", "H" and
+    "E" for a formula, or "w_bins" for redshifts.
     `parameters` adds to or overrides the defaults. The other arguments are those of `Model`.
     """
     return build_model(
-        cosmology,
+        expansion_of(cosmology),
         [dataset(entry) if isinstance(entry, str) else entry for entry in as_tuple(data)],
         parameters or {},
         as_tuple(require),

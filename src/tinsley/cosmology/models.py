@@ -1,64 +1,108 @@
-"""The standard models and their default priors, which are DESI's (arXiv:2503.14738)."""
+"""Cosmological models and their default priors, which are DESI's (arXiv:2503.14738)."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeAlias
 
 from tinsley.cosmology.background import Background
+from tinsley.cosmology.closed_form import W_PRIOR, BinnedW, W0Wa
 from tinsley.cosmology.constants import STANDARD_NEFF, T_CMB
+from tinsley.cosmology.curves import VARIABLES
+from tinsley.cosmology.expansion import DarkEnergy, Expansion
+from tinsley.cosmology.growth import Growth
+from tinsley.cosmology.kinematics import DarkEnergyState, Deceleration
 from tinsley.cosmology.neutrinos import Neutrinos
 from tinsley.cosmology.quantities import QUANTITIES
 from tinsley.cosmology.recombination import Helium
-from tinsley.cosmology.sound_horizon import RulerDistances, SoundHorizon
+from tinsley.cosmology.series import series_of
+from tinsley.cosmology.sound_horizon import EarlyExcess, RulerDistances, SoundHorizon
+from tinsley.cosmology.user_given import EquationOfState, ExpansionRate
 from tinsley.errors import InputError, choose
 from tinsley.model.components import Component, Likelihood, Node
-from tinsley.model.functions import FormulaLike
-from tinsley.model.keys import name_of
+from tinsley.model.functions import FormulaLike, Function
+from tinsley.model.keys import Quantity, name_of
 from tinsley.model.model import Model, Theory, parse_derived
 from tinsley.model.nodes import Cut, Definition, PriorFactor
 from tinsley.model.parameters import Parameters, names_in, parse_parameter
 from tinsley.stats.priors import Uniform
 
-DARK_ENERGY: dict[str, Parameters] = {
-    "lcdm": {"w0": -1.0, "wa": 0.0},
-    "wcdm": {"w0": Uniform(-3, 1), "wa": 0.0},
-    "w0wa": {"w0": Uniform(-3, 1), "wa": Uniform(-3, 2)},
-}
-EARLY_MATTER_DOMINATION = "w0 + wa < 0"
+Cosmology: TypeAlias = str | Callable[..., Any] | Mapping[str, Any]
+"""A standard model's name, a function w(a, ...), or one of KINDS mapped to its formula or bins."""
 
-_REPORTED = ("Omega_m", "omch2", "r_drag", "h_r_drag", "theta_star", "age")
+STANDARD = {
+    "lcdm": W0Wa("lcdm", {"w0": -1.0, "wa": 0.0}),
+    "wcdm": W0Wa("wcdm", {"w0": W_PRIOR, "wa": 0.0}),
+    "w0wa": W0Wa("w0wa", {"w0": W_PRIOR, "wa": Uniform(-3, 2)}, cuts=["w0 + wa < 0"]),
+}
+KINDS: dict[str, Callable[[Any], Expansion]] = {
+    "w": EquationOfState,
+    "w_bins": BinnedW,
+    "H": partial(ExpansionRate, relative=False),
+    "E": partial(ExpansionRate, relative=True),
+}
+
+_REPORTED = ("Omega_m", "omch2", "r_drag", "h_r_drag", "theta_star")
 # Whatever touches one of these ties the sound horizon to the physics of the early universe.
-_EARLY_UNIVERSE = {"ombh2", "omch2", "YHe", "theta_star", "r_star", "z_star", "z_drag"}
+_EARLY_UNIVERSE = {"ombh2", "omch2", "YHe", *SoundHorizon(False).provides, *EarlyExcess.provides}
 # These depend on H0 only through the small share of radiation and neutrinos.
-_SCALE_FREE = {"E()", "h_r_drag", *RulerDistances.provides}
+_SCALE_FREE = {"E()", "mu_h()", "q()", "h_r_drag", *RulerDistances.provides, *Growth.provides}
 _DIMENSIONFUL = {"H0", "r_drag", *Background.provides, *_EARLY_UNIVERSE} - _SCALE_FREE
-_FEELS_DARK_ENERGY = {"w0", "wa", *Background.provides, *_SCALE_FREE, *SoundHorizon().provides}
+_FEELS_DARK_ENERGY = {
+    *("w0", "wa", *DarkEnergyState.provides, *Background.provides, *_SCALE_FREE),
+    *(*SoundHorizon().provides, *EarlyExcess.provides),
+}
 _FIDUCIAL_H0 = 67.36  # Planck 2018, as in DESI's fits to BAO alone
 
 
+def expansion_of(cosmology: Cosmology) -> Expansion:
+    """The kind of expansion that a user's words or function stand for."""
+    if isinstance(cosmology, Mapping) and len(cosmology) == 1:
+        [(kind, given)] = cosmology.items()
+        return KINDS[choose(kind, KINDS, "kind of cosmology")](given)
+    if callable(cosmology):
+        function = Function(cosmology)
+        if "a" in function.needs and function.name not in ("H", "E"):
+            return EquationOfState(function)
+    if not isinstance(cosmology, str):
+        raise InputError(
+            "a cosmology is a name, a function w(a, ...), or a dict with one key that says what "
+            f"it gives: {', '.join(KINDS)}."
+        )
+    return STANDARD[choose(cosmology, STANDARD, "cosmology")]
+
+
 def build_model(
-    name: str,
+    expansion: Expansion,
     likelihoods: Sequence[Likelihood],
     parameters: Parameters,
     require: Sequence[FormulaLike],
     prior_factors: Sequence[PriorFactor],
     derived: Mapping[str, FormulaLike],
 ) -> Model:
-    """A standard model in which only what these likelihoods and formulas need is free."""
-    name = choose(name, DARK_ENERGY, "cosmology")
+    """A model in which only what these likelihoods and formulas need is free."""
     given = {parameter for key in parameters for parameter in names_in(key)}
+    for name in given.intersection(VARIABLES if expansion.breaks is None else ()):
+        raise InputError(f"'{name}' is the variable of {expansion.name}; rename it.", name)
     parsed = [parse_parameter(*entry) for entry in parameters.items()]
-    formulas = [entry for entry in parsed if isinstance(entry, Definition)]
-    fitted = given | _needs([*likelihoods, *formulas, *map(Cut, require), *prior_factors])
+    defining = _needs(entry for entry in parsed if isinstance(entry, Definition))
+    fitted = given | defining | _needs([*likelihoods, *map(Cut, require), *prior_factors])
     shown = _needs(parse_derived(*entry) for entry in derived.items())
-    if name == "w0wa" and not _FEELS_DARK_ENERGY.isdisjoint(fitted | shown):
-        require = [EARLY_MATTER_DOMINATION, *require]
+    own = {name_of(need) for need in expansion.own}
+    defaults: dict[str, Any] = dict(expansion.defaults)
+    if not _FEELS_DARK_ENERGY.isdisjoint(fitted | shown):
+        require = [*expansion.cuts, *require]
+        fitted |= own
+    if isinstance(expansion, ExpansionRate) and not expansion.relative:
+        fitted.add("H0")
+        if {"H0", "omch2"}.isdisjoint(given | defining | own):
+            defaults["H0"] = expansion.today
     return Model(
         parameters,
         likelihoods,
         require=require,
         prior_factors=prior_factors,
         derived=derived,
-        theory=_theory(name, given, fitted, shown),
+        theory=_theory(expansion, defaults, given, fitted, shown),
     )
 
 
@@ -67,9 +111,15 @@ def _needs(components: Iterable[Component]) -> set[str]:
     return {name_of(need) for part in parts for need in (*part.needs, *part.optional)}
 
 
-def _theory(name: str, given: set[str], fitted: set[str], shown: set[str]) -> Theory:
+def _theory(
+    expansion: Expansion,
+    own_defaults: Parameters,
+    given: set[str],
+    fitted: set[str],
+    shown: set[str],
+) -> Theory:
     """The defaults, given the names that the user set, that the fit reads and that are shown."""
-    for one, other in (("Omega_m", "omch2"), ("r_drag", "h_r_drag")):
+    for one, other in (("Omega_m", "omch2"), ("r_drag", "h_r_drag"), ("sigma8", "S8")):
         if {one, other} <= given:
             raise InputError(f"'{one}' and '{other}' follow from each other; set only one.", other)
     defaults: dict[str, Any] = {
@@ -78,10 +128,12 @@ def _theory(name: str, given: set[str], fitted: set[str], shown: set[str]) -> Th
         "ombh2": Uniform(0.005, 0.1),
         "omch2": "Omega_m * (H0 / 100)**2 - ombh2 - omnuh2",
         "h_r_drag": "r_drag * H0 / 100",
-        **DARK_ENERGY[name],
+        **own_defaults,
         "Omega_k": 0.0,
         "mnu": 0.06,
         "Neff": STANDARD_NEFF,
+        "sigma8": "S8 / sqrt(Omega_m / 0.3)" if "S8" in given else Uniform(0.1, 2),
+        "S8": "sigma8 * sqrt(Omega_m / 0.3)",
     }
     remarks = {}
     if "omch2" in given:
@@ -93,12 +145,25 @@ def _theory(name: str, given: set[str], fitted: set[str], shown: set[str]) -> Th
     if scale_free:
         defaults["H0"] = _FIDUCIAL_H0
         remarks["H0"] = "not measured by these data; it sets only the share of radiation"
-    nodes: list[Node] = [Neutrinos(), Background(), SoundHorizon(computed_ruler), RulerDistances()]
+    nodes: list[Node] = [
+        *(Neutrinos(), Background(expansion), Growth(expansion.breaks or ()), Deceleration()),
+        *(SoundHorizon(computed_ruler), EarlyExcess(), RulerDistances()),
+        *[Helium()] * ("YHe" not in given),
+    ]
+    name, labels = expansion.name, {}
+    if isinstance(expansion, DarkEnergy):
+        nodes.append(DarkEnergyState(expansion))
+        name += f", with one massive neutrino and T_CMB = {T_CMB} K"
+    if isinstance(expansion, BinnedW):
+        labels = {w: Quantity(f"w_{{{w[2:]}}}") for w in expansion.defaults}
+    # The age would take a user's formula back to the big bang, where it need not hold.
+    reported = [*_REPORTED, *["age"] * (expansion.breaks is not None)] * (not scale_free)
     return Theory(
-        name=f"{name}, with one massive neutrino and T_CMB = {T_CMB} K",
-        nodes=nodes if "YHe" in given else [*nodes, Helium()],
+        name=name,
+        nodes=nodes,
         defaults=defaults,
-        reported=() if scale_free else _REPORTED,
-        quantities=QUANTITIES,
+        reported=(*reported, "sigma8", "S8", *["H0"] * ("H0" in own_defaults)),
+        quantities=QUANTITIES | labels,
         remarks=remarks,
+        series=partial(series_of, expansion),
     )

@@ -38,7 +38,7 @@ def neutrino_density(a: Floats, mnu: Array, neff: Array) -> tuple[Array, Array]:
     """
     xp = namespace(mnu, neff)
     share = xp.minimum(neff, STANDARD_NEFF / 3)
-    mass = a[:, None] * (mnu / (NEUTRINO_TEMPERATURE * share**0.25))
+    mass = a.reshape(len(a), -1) * (mnu / (NEUTRINO_TEMPERATURE * share**0.25))
     energies = xp.sqrt(xp.reshape(mass**2, (-1,)) + _MOMENTA[:, None] ** 2)
     massive = xp.reshape(_WEIGHTS @ energies, mass.shape) * share
     return MASSLESS_NEUTRINO_DENSITY * massive, MASSLESS_NEUTRINO_DENSITY * (neff - share)

@@ -1,13 +1,18 @@
 """Integrals over the scale factor on fixed nodes, so that each is one matrix product."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.polynomial import legendre
 
 from tinsley.arrays import Floats
+
+_EDGES = (0.0, 1 / 900, 1 / 40, 1 / 4, 1 / 2, 1 / 1.25, 1.0)
+_ORDERS = (6, 8, 8, 8, 10, 7)
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,17 @@ class Panel:
         t = np.linspace(-1, 1, self.order + 1)
         a = (np.sqrt(self.start) + self._half_width * (t + 1)) ** 2
         return np.linalg.inv(np.vander(t, increasing=True)) @ self.weights_from(a)
+
+
+def panels_from(earliest: float, breaks: Sequence[float] = ()) -> list[Panel]:
+    """The standard panels that reach back to this scale factor, split at each of the breaks."""
+    panels = []
+    for (start, stop), order in zip(pairwise(_EDGES), _ORDERS, strict=True):
+        inner = sorted(a for a in breaks if start * (1 + 1e-9) < a < stop * (1 - 1e-9))
+        for low, high in pairwise([start, *inner, stop]):
+            share = (high**0.5 - low**0.5) / (stop**0.5 - start**0.5)
+            panels.append(Panel(low, high, min(order, 5 + math.ceil(order * share))))
+    return [panel for panel in panels if panel.stop > earliest]
 
 
 def nodes_of(panels: Sequence[Panel]) -> Floats:

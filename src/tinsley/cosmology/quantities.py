@@ -20,5 +20,12 @@ QUANTITIES = {
     "z_star": Quantity("z_*", "", "redshift at which the photons' optical depth is 1"),
     "r_star": Quantity("r_*", "Mpc", "comoving sound horizon at z_star"),
     "theta_star": Quantity(r"\theta_*", "rad", "acoustic angle r_star / D_M(z_star)"),
+    "R_shift": Quantity("R", "", "shift parameter, at the z* of Hu & Sugiyama"),
+    "l_A": Quantity(r"\ell_\mathrm{A}", "", "acoustic scale, at the same z*"),
+    "early_excess": Quantity(r"\Delta H^2_*/H^2_*", "", "excess of H² at last scattering"),
+    "sigma8": Quantity(r"\sigma_8", "", "rms of the linear matter density in 8 Mpc/h, today"),
+    "S8": Quantity("S_8", "", "sigma8 √(Omega_m / 0.3)"),
+    "M_B": Quantity("M_B", "mag", "absolute magnitude of calibrated supernovae"),
+    "sn_offset": Quantity(r"\mathcal{M}", "mag", "supernovae's magnitude less mu_h"),
     "age": Quantity("t_0", "Gyr", "age of the universe"),
 }

@@ -7,7 +7,12 @@ import numpy as np
 from tinsley.arrays import Array, namespace
 from tinsley.cosmology import quadrature, recombination
 from tinsley.cosmology.background import transverse_distance
-from tinsley.cosmology.constants import MASSLESS_NEUTRINO_DENSITY, PHOTON_DENSITY, SPEED_OF_LIGHT
+from tinsley.cosmology.constants import (
+    MASSLESS_NEUTRINO_DENSITY,
+    PHOTON_DENSITY,
+    SPEED_OF_LIGHT,
+    STANDARD_NEFF,
+)
 from tinsley.model.components import Node
 from tinsley.model.keys import At, Key, Limit, Need, Values
 
@@ -49,15 +54,17 @@ class SoundHorizon(Node):
     name = "sound horizon"
     limits = (NEGATIVE_DENSITY, ANTIPODE, OUTSIDE_FIT)
 
-    def __init__(self, ruler: bool = True, angle: bool = False) -> None:
-        self._ruler, self._angle = ruler, angle
-        self.provides = ("z_drag", "z_star", "r_star", "theta_star", *["r_drag"] * ruler)
+    def __init__(self, ruler: bool = True, asked: Sequence[Need] = ()) -> None:
+        self._ruler, self._angle = ruler, "theta_star" in asked
+        self._shift = "R_shift" in asked or "l_A" in asked
+        self.provides = ("z_drag", "z_star", "r_star", "theta_star", "R_shift", "l_A")
+        self.provides += ("r_drag",) * ruler
         self.needs = ("ombh2", "omch2", "YHe", _RATES)
-        if angle:
-            self.needs += (_DISTANCE, "H0", "Omega_k")
+        self.needs += (_DISTANCE, "H0", "Omega_k") * (self._angle or self._shift)
+        self.needs += ("Omega_m",) * self._shift
 
     def prepare(self, asked: Sequence[Need]) -> "SoundHorizon":
-        return SoundHorizon(self._ruler, angle="theta_star" in asked)
+        return SoundHorizon(self._ruler, asked)
 
     def __call__(self, values: Values) -> Mapping[Key, Array]:
         ombh2 = values["ombh2"]
@@ -79,12 +86,51 @@ class SoundHorizon(Node):
         }
         if self._ruler:
             out["r_drag"] = horizons[0]
-        if self._angle:
-            rest = _remainder(SPEED_OF_LIGHT / 100 / root, a[1])
-            radial = values[_DISTANCE][:, 0] + rest
+
+        def distance_to(a: Array) -> Array:
+            radial = values[_DISTANCE][:, 0] + _remainder(SPEED_OF_LIGHT / 100 / root, a)
             distance, out[ANTIPODE] = transverse_distance(radial, values["Omega_k"], values["H0"])
-            out["theta_star"] = horizons[1] / distance
+            return distance
+
+        if self._shift:
+            matter = values["Omega_m"] * (values["H0"] / 100) ** 2
+            epoch = 1 / (1 + _hu_sugiyama(ombh2, matter))
+            distance = distance_to(epoch)
+            out["R_shift"] = matter**0.5 * 100 / SPEED_OF_LIGHT * distance
+            out["l_A"] = np.pi * distance / (_WHOLE @ integrand - _remainder(integrand, epoch))
+        if self._angle:
+            out["theta_star"] = horizons[1] / distance_to(a[1])
         return out
+
+
+def _hu_sugiyama(baryons: Array, matter: Array) -> Array:
+    """The redshift of last scattering as distance priors define it: Hu & Sugiyama (1996), E-1."""
+    g1 = 0.0783 * baryons**-0.238 / (1 + 39.5 * baryons**0.763)
+    g2 = 0.560 / (1 + 21.1 * baryons**1.81)
+    return 1048 * (1 + 0.00124 * baryons**-0.738) * (1 + g1 * matter**g2)
+
+
+class EarlyExcess(Node):
+    """How far H² at last scattering is above that of the standard model with the same matter."""
+
+    name = "check of the early universe"
+    provides = ("early_excess",)
+    _A = np.array([1 / 1090])
+    _RATE = At("H", 1 / _A - 1)
+    needs = (_RATE, "ombh2", "omch2")
+    limits = (
+        Limit(
+            "the expansion at last scattering departs from the standard one by over 1% in H² "
+            "(early dark energy, or a heavy neutrino), and a compressed CMB does not hold there",
+            unphysical=False,
+        ),
+    )
+
+    def __call__(self, values: Values) -> Mapping[Key, Array]:
+        radiation = PHOTON_DENSITY + STANDARD_NEFF * MASSLESS_NEUTRINO_DENSITY
+        standard = radiation + (values["ombh2"] + values["omch2"]) * self._A
+        excess = (values[self._RATE][:, 0] * self._A**2 / 100) ** 2 / standard - 1
+        return {"early_excess": excess, self.limits[0]: abs(excess) > 0.01}
 
 
 class RulerDistances(Node):

@@ -1,102 +1,133 @@
-"""Baryon acoustic oscillations: DESI's distances in units of the sound horizon."""
+"""Baryon acoustic oscillations: rows of (redshift, quantity), and files in the usual form."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from tinsley.arrays import Array, Indices, namespace
+from tinsley.arrays import Array, Floats, Indices, namespace
+from tinsley.cosmology.constants import SPEED_OF_LIGHT
+from tinsley.datasets.matrices import read_matrix
+from tinsley.datasets.sheets import read_unnamed
 from tinsley.errors import InputError, choose
+from tinsley.model.dataset import Dataset
+from tinsley.model.expressions import Expression
 from tinsley.model.functions import Native
-from tinsley.model.keys import At, Values
-from tinsley.model.likelihoods import Dataset
-from tinsley.stats.noise import Gaussian
+from tinsley.model.keys import Values
+from tinsley.stats.noise import Gaussian, Noise
 
-
-class Tracer(NamedTuple):
-    """One redshift bin: D_V/r_d alone, or D_M/r_d and D_H/r_d. Bins are independent."""
-
-    z: float
-    values: tuple[float, ...]
-    variances: tuple[float, ...]
-    covariance: float = 0.0
-
-
-# The figures are those of DESI's released likelihoods, which the papers' tables round.
-DESI_DR2 = {
-    "BGS": Tracer(0.295, (7.94167639,), (5.78998687e-3,)),
-    "LRG1": Tracer(0.510, (13.58758434, 21.86294686), (2.83473742e-2, 0.18392804), -3.26062007e-2),
-    "LRG2": Tracer(0.706, (17.35069094, 19.45534918), (3.23752442e-2, 0.111469198), -2.37445646e-2),
-    "LRG3+ELG1": Tracer(
-        0.934, (21.57563956, 17.64149464), (2.61732816e-2, 4.04183878e-2), -1.12938006e-2
-    ),
-    "ELG2": Tracer(1.321, (27.60085612, 14.17602155), (0.105336516, 5.04233092e-2), -2.90308418e-2),
-    "QSO": Tracer(1.484, (30.51190063, 12.81699964), (0.583020277, 0.268336193), -0.195215562),
-    "Lya": Tracer(2.330, (38.98897396, 8.63154567), (0.282685779, 1.02136194e-2), -2.31395216e-2),
+# The formula of each quantity, and the power of r_d that it goes as.
+QUANTITIES = {
+    "DV_over_rd": ("DV_over_rd(z)", -1),
+    "DM_over_rd": ("DM_over_rd(z)", -1),
+    "DH_over_rd": ("DH_over_rd(z)", -1),
+    "DA_over_rd": ("DM_over_rd(z) / (1 + z)", -1),
+    "rd_over_DV": ("1 / DV_over_rd(z)", 1),
+    "Hz_rd": (f"{SPEED_OF_LIGHT} / DH_over_rd(z)", 1),
+    "F_AP": ("DM_over_rd(z) / DH_over_rd(z)", 0),
+    "f_sigma8": ("f_sigma8(z)", 0),
 }
-DESI_DR1 = {
-    "BGS": Tracer(0.295, (7.92512927,), (2.27230845e-2,)),
-    "LRG1": Tracer(0.510, (13.62003080, 20.98334647), (6.3466224e-2, 0.372968756), -6.8533725e-2),
-    "LRG2": Tracer(0.706, (16.84645313, 20.07872919), (0.101975713, 0.354449156), -7.99403059e-2),
-    "LRG3+ELG1": Tracer(
-        0.930, (21.70841761, 17.87612922), (7.95675235e-2, 0.119935683), -3.80110101e-2
-    ),
-    "ELG2": Tracer(1.317, (27.78720817, 13.82372285), (0.476569857, 0.178270498), -0.129405759),
-    "QSO": Tracer(1.491, (26.07217182,), (0.447134991,)),
-    "Lya": Tracer(2.330, (39.70838281, 8.52256583), (0.889752928, 2.91860447e-2), -7.6947712e-2),
-}
+_LARGEST_RATIO = 200  # D_M / r_d is 94 at last scattering
+
+Row = tuple[str, float]
 
 
-def desi_dr2_bao(name: str, tracers: Sequence[str] | None = None) -> Dataset:
-    """DESI's second data release."""
-    return _desi(name, DESI_DR2, tracers, "DESI DR2, arXiv:2503.14738 and 2503.14739")
-
-
-def desi_dr1_bao(name: str, tracers: Sequence[str] | None = None) -> Dataset:
-    """DESI's first data release, whose objects are all in the second too."""
-    return _desi(name, DESI_DR1, tracers, "DESI DR1, arXiv:2404.03000, 2404.03001 and 2404.03002")
-
-
-def _desi(
-    name: str, release: dict[str, Tracer], tracers: Sequence[str] | None, citation: str
+def from_rows(
+    name: str,
+    rows: Sequence[Row],
+    observed: Sequence[float] | Floats,
+    noise: Noise,
+    r_fid: float = 1.0,
+    **details: Any,
 ) -> Dataset:
-    if tracers is not None:
-        listed = [tracers] if isinstance(tracers, str) else tracers
-        chosen = [choose(tracer, release, "tracer") for tracer in listed]
-        if not chosen or len(set(chosen)) < len(chosen):
-            raise InputError("tracers must list one or more tracers, each once.")
-        release = {key: tracer for key, tracer in release.items() if key in chosen}
-        citation += f" ({', '.join(release)})"
-    rows: list[tuple[str, float]] = []
-    variances = [variance for tracer in release.values() for variance in tracer.variances]
-    covariance = np.diag(variances)
-    for tracer in release.values():
-        if len(tracer.values) == 1:
-            rows.append(("DV_over_rd", tracer.z))
-        else:
-            row = len(rows)
-            covariance[row, row + 1] = covariance[row + 1, row] = tracer.covariance
-            rows += [("DM_over_rd", tracer.z), ("DH_over_rd", tracer.z)]
-    return Dataset(
-        name,
-        [value for tracer in release.values() for value in tracer.values],
-        _prediction(rows),
-        Gaussian(covariance=covariance),
-        sources=[f"DESI's {key}" for key in release],
-        citation=citation,
-    )
+    """The data set of these quantities at these redshifts."""
+    labels, z = [kind for kind, _ in rows], np.array([z for _, z in rows])
+    parts = []
+    for kind in sorted(set(labels)):
+        formula, power = QUANTITIES[kind]
+        scale = f" * {r_fid**-power!r}" * (r_fid != 1)
+        parts.append(Expression(formula + scale, {"z": z[np.array(labels) == kind]}))
+    order = np.argsort(np.argsort(labels, kind="stable"))
+    needs = tuple(dict.fromkeys(need for part in parts for need in part.needs))
+    predict = Native(", ".join(map(str, parts)), needs, partial(_gather, parts, order))
+    return Dataset(name, observed, predict, noise, columns={"z": z}, labels=labels, **details)
 
 
-def _prediction(rows: Sequence[tuple[str, float]]) -> Native:
-    """The formula for rows of (quantity, redshift)."""
-    kinds = sorted({kind for kind, _ in rows})
-    tables = tuple(At(kind, [z for other, z in rows if other == kind]) for kind in kinds)
-    grouped = np.argsort([kind for kind, _ in rows], kind="stable")
-    return Native(repr(rows), tables, partial(_gather, tables, np.argsort(grouped)))
+def _gather(parts: Sequence[Expression], order: Indices, values: Values) -> Array:
+    tables = [part(values).T for part in parts]
+    xp, count = namespace(*tables), max(table.shape[1] for table in tables)
+    tables = [t if t.shape[1] == count else xp.repeat(t, count, axis=1) for t in tables]
+    return xp.take(xp.concat(tables), order, axis=0).T
 
 
-def _gather(tables: Sequence[At], order: Indices, values: Values) -> Array:
-    parts = [values[table].T for table in tables]
-    xp = namespace(*parts)
-    return xp.take(xp.concat(parts), order, axis=0).T
+def with_tracers(whole: Dataset, owners: Sequence[str], tracers: Sequence[str] | None) -> Dataset:
+    """The rows whose owner is one of these tracers; all of them if there is no list."""
+    if tracers is None:
+        return whole
+    listed = [tracers] if isinstance(tracers, str) else tracers
+    chosen = [choose(tracer, owners, "tracer") for tracer in listed]
+    if not chosen or len(set(chosen)) < len(chosen):
+        raise InputError("tracers must list one or more tracers, each once.")
+    return whole.select(np.isin(owners, chosen)).remarked(", ".join(sorted(chosen)))
+
+
+def sources_of(owners: Sequence[str], held: Mapping[str, Sequence[str]]) -> dict[str, Array]:
+    """The rows of each source, from the sources of each row's tracer."""
+    every = {source for sources in held.values() for source in sources}
+    return {source: np.array([source in held[owner] for owner in owners]) for source in every}
+
+
+def read_rows(path: Path) -> tuple[list[Row], Floats, Floats | None]:
+    """The rows, values and any errors of a file with the columns z, value, [error], quantity."""
+    sheet = read_unnamed(path)
+    *numeric, last = sheet.header
+    if len(numeric) not in (2, 3):
+        raise InputError(
+            f"{path} has {len(sheet.header)} columns. A BAO file has z, the value, perhaps its "
+            "error, and the quantity, such as DM_over_rs."
+        )
+    z, observed, *errors = sheet.numbers(numeric).values()
+    kinds = []
+    for line, cell in zip(sheet.lines, sheet.cells[last], strict=True):
+        spelt = cell.lower().removeprefix("bao_").replace("rs", "rd")
+        try:
+            kinds.append(choose(spelt, QUANTITIES, "quantity"))
+        except InputError as error:
+            raise InputError(f"{path}, line {line}: {error}") from None
+    return list(zip(kinds, z.tolist(), strict=True)), observed, errors[0] if errors else None
+
+
+def bao_dataset(
+    name: str,
+    file: str | os.PathLike[str],
+    *,
+    covariance: str | os.PathLike[str] | None = None,
+    inverse_covariance: str | os.PathLike[str] | None = None,
+    r_fid: float | None = None,
+    where: str | None = None,
+    citation: str = "",
+) -> Dataset:
+    """BAO from a file of measurements and one of their covariance, as surveys release them.
+
+    `r_fid` is for files whose distances are multiplied by a fiducial sound horizon, in Mpc.
+    """
+    rows, observed, errors = read_rows(Path(file))
+    matrices = {"covariance": covariance, "inverse_covariance": inverse_covariance}
+    given = {key: read_matrix(Path(path), len(rows)) for key, path in matrices.items() if path}
+    if not given and errors is None:
+        raise InputError(f"{file} has no column of errors, so it needs a covariance.")
+    if r_fid is not None and not 0 < r_fid < np.inf:
+        raise InputError(f"r_fid must be a positive length in Mpc, not {r_fid}.")
+    ratios = observed[[QUANTITIES[kind][1] < 0 for kind, _ in rows]]
+    if r_fid is None and ratios.max(initial=0) > _LARGEST_RATIO:
+        raise InputError(
+            f"{file} has a distance over r_d of {ratios.max():g}, so it seems to be in Mpc. "
+            "Give r_fid, the fiducial sound horizon that it was multiplied by."
+        )
+    noise = Gaussian(**given) if given else Gaussian(sigma=errors)
+    whole = from_rows(name, rows, observed, noise, r_fid or 1.0, citation=citation)
+    whole = whole.remarked(Path(file).name)
+    return whole.select(where) if where else whole

@@ -16,8 +16,9 @@ _RESTARTS = 4
 def best_fit_at(target: GraphTarget, x: Floats, spread: float) -> BestFit:
     """The named values and each data set's χ² at a point."""
     values = target.values(x[None])
+    named = target.recovered({n: values[n] for n in (*target.prior.names, *target.derived)})
     return BestFit(
-        {name: float(values[name][0]) for name in (*target.prior.names, *target.derived)},
+        {name: float(value[0]) for name, value in named.items()},
         {part.name: float(part.chi2(values)[0]) for part in target.likelihoods},
         spread,
     )

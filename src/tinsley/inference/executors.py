@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 
 from tinsley.arrays import Floats
+from tinsley.model.components import batch_size
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 
@@ -35,6 +36,7 @@ class Serial:
 
     def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
         chunk = _BATCHED_CHUNK if self.traits.batched else _UNBATCHED_CHUNK
+        chunk = min(chunk, batch_size(self.traits.width))
         length = math.ceil(len(x) / max(round(len(x) / chunk), 1)) or 1
         parts = []
         with self._around():

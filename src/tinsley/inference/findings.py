@@ -30,7 +30,7 @@ def equals_prior(values: Floats, weights: Floats, prior: EffectivePrior, name: s
 
 def absurd_chi2(model: Model, best: BestFit, free: int) -> list[str]:
     """Warnings for a best χ² that no sound model of these data would give."""
-    sizes = {likelihood.name: likelihood.size for likelihood in model.likelihoods}
+    sizes = {likelihood.name: likelihood.size for likelihood in model.prepared}
     warnings = []
     for name, size in sizes.items():
         chi2 = best.chi2_by_data[name]
@@ -54,7 +54,7 @@ def past_limits(target: GraphTarget, draws: Draws) -> tuple[list[str], list[str]
     for limit, past in zip(target.limits, draws.points.limits.T, strict=True):
         share = draws.weights[past].sum()
         if not limit.unphysical and share > 1e-6:
-            text = f"For {100 * share:.2g}% of the posterior, {limit.reason}."
+            text = f"For {100 * share:.3g}% of the posterior, {limit.reason}."
             if share > UNTRUSTED_SHARE:
                 problems.append(f"{text} Narrow the priors to where the theory holds.")
             else:

@@ -93,7 +93,7 @@ def fit(
 
     started = time.perf_counter()
     # Separate streams, so that a change to one stage leaves the others' numbers as they were.
-    streams = np.random.default_rng(settings.seed).spawn(4)
+    streams = np.random.default_rng(settings.seed).spawn(5)
     with closing(Reporter(progress)) as reporter, single_threaded() as own_threads:
         executor = Serial(
             runnable, reporter, own_threads if target.traits.external else nullcontext
@@ -111,6 +111,7 @@ def fit(
         )
     provenance = _provenance(model, settings, time.perf_counter() - started)
     posterior = _posterior(model, target, draws, prior, best_fit, record, provenance)
+    posterior = replace(posterior, samples=target.recovered(posterior.samples, streams[4]))
     for label, texts in (("not converged", record.problems), ("warning", record.warnings)):
         for text in texts:
             print(f"tinsley: {label}: {text}", file=sys.stderr)
@@ -195,6 +196,7 @@ def _provenance(model: Model, settings: Settings, seconds: float) -> dict[str, A
     }
     return {
         "model": model.describe(),
+        "citations": {part.name: part.citation for part in model.prepared if part.citation},
         "settings": asdict(settings),
         "versions": {"tinsley": __version__, "python": platform.python_version(), **libraries},
         "platform": f"{platform.system()} {platform.machine()}",

@@ -15,7 +15,7 @@ from tinsley.model.target import Target
 from tinsley.posterior.posterior import BestFit
 from tinsley.samplers.curvature import HESSIAN_STEP, gaussian_at
 from tinsley.samplers.maximising import restarts
-from tinsley.samplers.proposals.affine import triangular_inverse
+from tinsley.stats.covariance import triangular_inverse
 
 
 @dataclass(frozen=True, eq=False)

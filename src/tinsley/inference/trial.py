@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from tinsley.inference.executors import Serial
 from tinsley.model.target import Target
 
 
 def trial(target: Target) -> None:
     """Evaluate some draws from the prior; few, if the model may be slow."""
-    target.evaluate(
+    Serial(target).evaluate(
         target.prior.sample(np.random.default_rng(0), 200 if target.traits.batched else 5)
     )

@@ -11,14 +11,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tinsley.arrays import Array, Floats, namespace
+from tinsley.arrays import Array, Floats, Mask, namespace
 from tinsley.errors import InputError, suggestion
-from tinsley.model.keys import At, Need, Values
+from tinsley.model.keys import At, Need, Values, name_of
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 200
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
+_KEYWORDS = {"and", "or", "not", "if", "else", *CONSTANTS}
 
 _UNARY = {
     name: name
@@ -66,10 +67,11 @@ class Expression:
             raise InputError(f"an expression is longer than the limit of {MAX_LENGTH} characters.")
         self.text = " ".join(text.split())
         self._columns = columns
-        self._requests: dict[ast.AST, At] = {}
-        self._tree = self._parse()
-        self.needs: tuple[Need, ...] = tuple(dict.fromkeys(self._check(self._tree, 0)))
-        self.is_condition = _is_condition(self._tree)
+        self.requests: dict[ast.AST, At] = {}
+        self.tree = self._parse()
+        self.used_columns = frozenset(names_read(self.tree) & (columns or {}).keys())
+        self.needs: tuple[Need, ...] = tuple(dict.fromkeys(self._check(self.tree, 0)))
+        self.is_condition = _is_condition(self.tree)
 
     def __str__(self) -> str:
         return self.text
@@ -78,7 +80,7 @@ class Expression:
         """Shape (n,), or with columns (n, m); an axis on which nothing varies has length 1."""
         xp = namespace(*(values[need] for need in self.needs))
         with np.errstate(all="ignore"):
-            result = xp.asarray(self._evaluate(self._tree, values, xp))
+            result = xp.asarray(self.evaluate(self.tree, values, xp))
         rank = 1 if self._columns is None else 2
         return xp.reshape(result, (1,) * (rank - result.ndim) + result.shape)
 
@@ -151,12 +153,14 @@ class Expression:
                 f"fixed argument.{suggestion(name, FUNCTIONS)}"
             )
         with np.errstate(all="ignore"):
-            self._requests[call] = At(name, self._evaluate(call.args[0], {}, np))
-        return self._requests[call]
+            self.requests[call] = At(name, self.evaluate(call.args[0], {}, np))
+        return self.requests[call]
 
-    def _evaluate(self, node: ast.expr, values: Values, xp: Any) -> Array:
+    def evaluate(self, node: ast.expr, values: Values, xp: Any) -> Array:
+        """The value of one part of the tree."""
+
         def value(part: ast.expr) -> Array:
-            return self._evaluate(part, values, xp)
+            return self.evaluate(part, values, xp)
 
         match node:
             case ast.Constant(value=int() | float() as number):
@@ -194,8 +198,43 @@ class Expression:
                 return xp.where(xp.isnan(truth), math.nan, chosen)
             case ast.Call(func=ast.Name(id=name), args=arguments) if name in FUNCTIONS:
                 return getattr(xp, _UNARY.get(name) or _BINARY[name])(*map(value, arguments))
-        table = values[self._requests[node]]
+        table = values[self.requests[node]]
         return table[:, 0] if self._columns is None else table
+
+
+def names_read(tree: ast.expr) -> set[str]:
+    """The names of values in a tree, without those of functions."""
+    called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n not in called}
+
+
+def names_in_text(text: str) -> set[str]:
+    """The names in a text that may become an expression, before its columns are known."""
+    return set(re.findall(r"(?<![\w.])([^\W\d]\w*)\b(?!\s*\()", text)) - _KEYWORDS
+
+
+def column_formula(text: str, columns: Mapping[str, Floats], count: int) -> Floats:
+    """An expression of columns alone, for each of `count` rows."""
+    expression = Expression(text, columns)
+    for need in expression.needs:
+        name = name_of(need)
+        raise InputError(f"in '{text:.80}', '{name}' is not a column.{suggestion(name, columns)}")
+    return np.broadcast_to(expression({})[0], count).astype(float)
+
+
+def rows_where(condition: str, columns: Mapping[str, Floats], count: int) -> Mask:
+    """The rows that meet a condition on the columns, whose names may be in any letter case."""
+    folded = {name.casefold(): column for name, column in columns.items()}
+    names = names_in_text(condition)
+    columns = {n: folded[n.casefold()] for n in names if n.casefold() in folded} | dict(columns)
+    if not Expression(condition, columns).is_condition:
+        raise InputError(f"where takes a condition, such as 'z > 0.1', not '{condition:.80}'.")
+    truth = column_formula(condition, columns, count)
+    if np.isnan(truth).any():
+        raise InputError(f"'{condition:.80}' is not defined in row {np.isnan(truth).argmax() + 1}.")
+    if not truth.any():
+        raise InputError(f"no row has {condition:.80}.")
+    return truth == 1
 
 
 def _is_condition(node: ast.expr) -> bool:

@@ -1,9 +1,11 @@
 """Users' Python functions, called on batches whether or not they were written for them."""
 
+import copy
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,6 +53,8 @@ class Function:
         self._vector = None if vector is None else Vector(tuple(vector))
         self._arguments: dict[str, Need] = {name: name for name in vector or ()}
         self.optional: dict[str, object] = {}
+        self._columns: dict[str, Floats] = {}
+        self.used_columns: frozenset[str] = frozenset()
         if vector is None:
             self._read_signature(dict(inputs or {}))
         self.needs = tuple(self._arguments.values())
@@ -70,9 +74,19 @@ class Function:
             raise InputError(f"{self.name} has no argument '{next(iter(inputs))}'.")
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(self._arguments)})"
+        return f"{self.name}({', '.join([*self._columns, *self._arguments])})"
 
-    @property
+    def with_columns(self, columns: Mapping[str, Floats]) -> "Function":
+        """A copy whose arguments of these names get the columns themselves, whole."""
+        new = copy.copy(self)
+        own = () if self._vector else (*self._arguments, *self.optional)
+        new._columns = {name: columns[name] for name in own if name in columns}
+        new._arguments = {n: need for n, need in self._arguments.items() if n not in new._columns}
+        new.optional = {n: value for n, value in self.optional.items() if n not in new._columns}
+        new.needs, new.used_columns = tuple(new._arguments.values()), frozenset(new._columns)
+        return new
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the function's source; empty if Python has none."""
         try:
@@ -115,7 +129,8 @@ class Function:
     def _call(self, arrays: dict[str, Array], rows: int | Indices) -> Any:
         if self._vector:
             return self.function(arrays[""][rows])
-        return self.function(**{name: array[rows] for name, array in arrays.items()})
+        columns = {name: column.copy() for name, column in self._columns.items()}
+        return self.function(**columns, **{name: array[rows] for name, array in arrays.items()})
 
     def _on_rows(
         self, arrays: dict[str, Array], rows: range, shape: tuple[int, ...]
@@ -183,6 +198,9 @@ FormulaLike: TypeAlias = str | Callable[..., Any] | Formula
 
 def as_formula(given: FormulaLike, columns: Mapping[str, Floats] | None = None) -> Formula:
     """Text as an expression, and a plain function as one that is not batched."""
-    if isinstance(given, Formula):
+    if isinstance(given, Expression | Native):
         return given
-    return Expression(given, columns) if isinstance(given, str) else Function(given)
+    if isinstance(given, str):
+        return Expression(given, columns)
+    function = given if isinstance(given, Function) else Function(given)
+    return function.with_columns(columns) if columns else function

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinsley.arrays import Array, finite_floats
+from tinsley.arrays import Array, Indices, finite_floats
 
 
 @dataclass(frozen=True, init=False)
@@ -21,6 +21,10 @@ class At:
         numbers = np.ravel(finite_floats(points, f"the argument of {name}"))
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "points", tuple(numbers.tolist()))
+
+    def __hash__(self) -> int:
+        # Of a few points only: it is taken at every look-up, and a table may have a million.
+        return hash((self.name, len(self.points), self.points[:3], self.points[-3:]))
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,11 @@ Need: TypeAlias = str | At
 Key: TypeAlias = Need | Vector | Limit
 Values: TypeAlias = Mapping[Key, Array]
 """Each array's leading axis runs over points, and has length 1 if the value is fixed."""
+
+
+def rows_of(values: Values, rows: slice | Indices) -> dict[Key, Array]:
+    """The values of some of the points."""
+    return {key: value[rows] if len(value) > 1 else value for key, value in values.items()}
 
 
 def name_of(need: Need) -> str:

@@ -1,14 +1,15 @@
 """The model: parameters, theories and likelihoods, checked and wired when it is built."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from tinsley.errors import InputError, nearest, suggestion
-from tinsley.model.components import Likelihood, Node
+from tinsley.model.components import Likelihood, Node, Series, Setting
 from tinsley.model.functions import FormulaLike, Function
 from tinsley.model.graph import Graph, Provider, build_graph, index_providers
-from tinsley.model.keys import Quantity
+from tinsley.model.keys import At, Quantity
 from tinsley.model.likelihoods import LogLikelihood
 from tinsley.model.nodes import Cut, Definition, PriorFactor
 from tinsley.model.parameters import Fixed, Free, Parameters, names_in, parse_parameter
@@ -27,6 +28,8 @@ class Theory:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     remarks: Mapping[str, str] = field(default_factory=dict)
     """What a reader should know of a default."""
+    series: Callable[[At], Series | None] = lambda table: None
+    """A short series for one of its functions at many points, if it has one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,8 @@ class Model:
     theory: Theory = Theory()
 
     graph: Graph = field(init=False, repr=False)
+    prepared: tuple[Likelihood, ...] = field(init=False, repr=False)
+    """The likelihoods as this model computes them."""
     reported: tuple[str, ...] = field(init=False, repr=False)
     _providers: Mapping[str, Provider] = field(init=False, repr=False)
 
@@ -69,12 +74,14 @@ class Model:
         freeze(
             "_providers", index_providers([*given, *derived, *self.theory.nodes], self._defaults)
         )
-        graph = build_graph(self._providers, self.factors, self.likelihoods, list(self.derived))
+        setting = self._setting(given)
+        freeze("prepared", tuple(part.prepare(setting) for part in self.likelihoods))
+        graph = build_graph(self._providers, self.factors, self.prepared, list(self.derived))
         self._check_names(given, graph)
         defined = [p.name for p in given if isinstance(p, Definition)]
         extras = [name for name in self.theory.reported if self._comes_free(name, graph)]
         freeze("reported", tuple(dict.fromkeys([*defined, *extras, *self.derived])))
-        freeze("graph", build_graph(self._providers, self.factors, self.likelihoods, self.reported))
+        freeze("graph", build_graph(self._providers, self.factors, self.prepared, self.reported))
 
     @classmethod
     def from_function(
@@ -117,8 +124,14 @@ class Model:
                     raise InputError(f"'{name}' has two different defaults; set it yourself.", name)
         return [parse_parameter(*entry) for entry in defaults.items()]
 
+    def _setting(self, given: Iterable[Provider]) -> Setting:
+        values = {n: p.value if isinstance(p, Fixed) else None for p in given for n in p.provides}
+        counts = Counter(name for part in self.likelihoods for name in part.amplitudes)
+        shared = frozenset(name for name, count in counts.items() if count > 1)
+        return Setting(values, self.theory.series, shared)
+
     def _check_names(self, given: Iterable[Provider], graph: Graph) -> None:
-        for likelihood in self.likelihoods:
+        for likelihood in self.prepared:
             for name in sorted(likelihood.local_names):
                 if name in graph.asked or name in self.parameters:
                     message = f"'{name}' is both a parameter and a part of '{likelihood.name}'."
@@ -171,7 +184,8 @@ class Model:
             if name not in present:
                 raise InputError(f"the model has no data set '{name}'.{suggestion(name, present)}")
         kept = [likelihood for likelihood in self.likelihoods if likelihood.name not in names]
-        used = build_graph(self._providers, self.factors, kept, list(self.derived)).asked
+        ready = [likelihood for likelihood in self.prepared if likelihood.name not in names]
+        used = build_graph(self._providers, self.factors, ready, list(self.derived)).asked
         parameters = {k: v for k, v in self.parameters.items() if used & set(names_in(k))}
         return replace(self, parameters=parameters, likelihoods=kept)
 
@@ -187,7 +201,7 @@ class Model:
         steps = self.graph.steps
         sections = {
             "Theory": {self.theory.name: ""} if self.theory.name else {},
-            "Data": {likelihood.name: likelihood.describe() for likelihood in self.likelihoods},
+            "Data": {likelihood.name: likelihood.describe() for likelihood in self.prepared},
             "Free": {", ".join(p.provides): line(p, str(p.prior)) for p in self.graph.free},
             "Fixed": {p.name: line(p, f"{p.value:.15g}") for p in self.graph.fixed}
             | {

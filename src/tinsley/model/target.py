@@ -1,17 +1,17 @@
 """A model as a function of an array of points: all that a sampler sees of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
-from tinsley.arrays import Array, Floats, Indices, Mask
-from tinsley.errors import EvaluationError
+from tinsley.arrays import Array, Floats, Indices, Mask, finite_floats
+from tinsley.errors import EvaluationError, InputError, suggestion
 from tinsley.model.components import Component, Likelihood, Node, Traits, combined
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.functions import PointError
 from tinsley.model.graph import Graph
-from tinsley.model.keys import Key, Limit, Values
+from tinsley.model.keys import Key, Limit, Values, rows_of
 from tinsley.model.nodes import PriorFactor
 from tinsley.model.parameters import JointPrior
 from tinsley.model.speeds import Block, kept_layout, speed_blocks
@@ -41,10 +41,10 @@ class GraphTarget:
 
     def __init__(self, graph: Graph, derived: tuple[str, ...]) -> None:
         self.graph = graph
-        self.derived = derived
         self.prior = JointPrior(graph.free)
         self.traits = combined(step.traits for step in graph.steps)
         self.likelihoods = tuple(step for step in graph.steps if isinstance(step, Likelihood))
+        self.derived = (*derived, *(name for part in self.likelihoods for name in part.amplitudes))
         nodes = [step for step in graph.steps if isinstance(step, Node)]
         self.limits = tuple(dict.fromkeys(limit for node in nodes for limit in node.limits))
         self.fixed: dict[Key, Array] = {f.name: np.array([f.value]) for f in graph.fixed}
@@ -65,6 +65,25 @@ class GraphTarget:
     def values(self, x: Floats) -> Values:
         """Everything that the graph computes, for those rows of x that are allowed."""
         return self._run(x)[1]
+
+    def point(self, named: Mapping[str, float], what: str) -> Floats:
+        """The row for a user's values of the free parameters, which the prior must allow."""
+        names = self.prior.names
+        for name in named.keys() - {*names, *self.derived}:
+            raise InputError(f"'{name}' is not a free parameter.{suggestion(name, names)}")
+        if missing := [name for name in names if name not in named]:
+            raise InputError(f"{what} needs a value of {', '.join(missing)}.")
+        x = finite_floats([named[name] for name in names], what)
+        if self.evaluate(x[None]).log_posterior[0] == -np.inf:
+            raise InputError(f"{what} is outside the prior, or unphysical.")
+        return x
+
+    def recovered(
+        self, samples: Mapping[str, Floats], rng: np.random.Generator | None = None
+    ) -> dict[str, Floats]:
+        """The samples, with draws of the amplitudes that were integrated out; or their peaks."""
+        found = [part.recover(samples, rng) for part in self.likelihoods]
+        return dict(samples) | {name: column for part in found for name, column in part.items()}
 
     def _run(self, x: Floats, reuse: Evaluation | None = None) -> tuple[Evaluation, Values]:
         count, unchanged = len(x), self._unchanged(x, reuse)
@@ -87,12 +106,14 @@ class GraphTarget:
                 elif isinstance(step, Node):
                     self._run_node(step, batch, result, position < self.graph.essential)
                 elif isinstance(step, PriorFactor):
-                    term = batch.log_term(step, step.log_factor)
+                    term = batch.log_term(step, batch.call(step, step.log_factor))
                     result.log_prior[batch.rows] += term
                     batch.drop(term == -np.inf)
                 elif isinstance(step, Likelihood):
                     column = result.log_likelihoods[:, self.likelihoods.index(step)]
-                    term = column[batch.rows] = batch.log_term(step, step.log_likelihood)
+                    term, amplitudes = batch.call(step, step.solve)
+                    term = column[batch.rows] = batch.log_term(step, term)
+                    batch.values |= amplitudes
                     batch.drop(term == -np.inf)
         if len(batch.rows):
             for column, name in zip(result.derived.T, self.derived, strict=True):
@@ -115,6 +136,8 @@ class GraphTarget:
         if isinstance(step, Likelihood):
             column = self.likelihoods.index(step)
             result.log_likelihoods[rows, column] = old.log_likelihoods[rows, column]
+            for name in step.amplitudes:
+                batch.values[name] = old.derived[rows, self.derived.index(name)]
         elif isinstance(step, Node):
             for need, columns in self._layout[step].items():
                 batch.values[need] = old.kept[
@@ -175,13 +198,12 @@ class _Batch:
     def _first_failure(self, method: Callable[[Values], Any]) -> int | None:
         for row in range(len(self.rows)):
             try:
-                method({k: v[row : row + 1] if len(v) > 1 else v for k, v in self.values.items()})
+                method(rows_of(self.values, slice(row, row + 1)))
             except Exception:
                 return row
         return None
 
-    def log_term(self, component: Component, method: Callable[[Values], Array]) -> Floats:
-        term = self.call(component, method)
+    def log_term(self, component: Component, term: Floats) -> Floats:
         if not (term < np.inf).all():
             self.refuse(component, np.isnan(term))
             self.refuse(component, term == np.inf, "+inf")

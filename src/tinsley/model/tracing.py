@@ -25,7 +25,7 @@ class TracedTarget:
         jax.config.update("jax_enable_x64", True)
         self._target = target
         self.prior, self.limits, self.blocks = target.prior, target.limits, target.blocks[:1]
-        self.traits = Traits(batched=True, external=target.traits.external)
+        self.traits = Traits(True, target.traits.external, width=target.traits.width)
         self._compiled = jax.jit(jax.vmap(self._point))
         self._doing = "a prior"
         try:
@@ -59,7 +59,9 @@ class TracedTarget:
                 log_prior += jnp.where(alive, _log_term(step.log_factor(values)), 0.0)
                 alive &= log_prior != -jnp.inf
             elif isinstance(step, Likelihood):
-                terms.append(jnp.where(alive, _log_term(step.log_likelihood(values)), -jnp.inf))
+                term, amplitudes = step.solve(values)
+                values.update(amplitudes.items())
+                terms.append(jnp.where(alive, _log_term(term), -jnp.inf))
                 alive &= terms[-1] != -jnp.inf
         derived = jnp.array([values[name][0] for name in self._target.derived])
         return log_prior, jnp.array(terms), derived, jnp.array(list(past.values()), dtype=bool)

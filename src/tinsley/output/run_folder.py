@@ -14,6 +14,7 @@ import numpy as np
 
 from tinsley.errors import InputError
 from tinsley.inference.fit import Fit, posterior_of
+from tinsley.output.references import bibtex
 from tinsley.posterior.posterior import BestFit, Column, DataInfo, Estimate, Posterior, Record
 from tinsley.posterior.summary import strict
 
@@ -22,6 +23,7 @@ FORMAT_VERSION = 1
 MANIFEST = "run.json"
 SAMPLES = "samples.npz"
 TRIANGLE = "triangle.png"
+REFERENCES = "references.bib"
 
 
 def holds_run(folder: Path) -> bool:
@@ -69,8 +71,10 @@ def save(
     }
     text = json.dumps(strict(manifest), indent=1, ensure_ascii=False, allow_nan=False)
     contents = {SAMPLES: buffer.getvalue(), MANIFEST: f"{text}\n".encode()}
+    if references := bibtex(posterior):
+        contents[REFERENCES] = references.encode()
 
-    # Both files are written in full before either takes its name, so a full disk harms nothing.
+    # All files are written in full before any takes its name, so a full disk harms nothing.
     folder.mkdir(parents=True, exist_ok=True)
     drafts = {name: folder / f".{name}.{os.getpid()}" for name in contents}
     try:
@@ -81,7 +85,8 @@ def save(
                 (folder / SAMPLES).touch(exist_ok=False)
             except FileExistsError:
                 raise InputError(f"another run has just been written to {folder}.") from None
-        (folder / TRIANGLE).unlink(missing_ok=True)
+        for name in (TRIANGLE, REFERENCES):
+            (folder / name).unlink(missing_ok=True)
         for name, draft in drafts.items():
             draft.replace(folder / name)
     finally:

@@ -9,7 +9,8 @@ from tinsley.arrays import Floats, Indices, Mask
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.parameters import JointPrior
 from tinsley.model.target import Target
-from tinsley.samplers.proposals.affine import safe_cholesky, triangular_inverse
+from tinsley.samplers.proposals.affine import safe_cholesky
+from tinsley.stats.covariance import triangular_inverse
 from tinsley.stats.special import LOG_2PI
 
 _PROBE = 0.01  # of a parameter's width, for finite differences

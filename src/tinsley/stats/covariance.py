@@ -1,4 +1,4 @@
-"""The one check of a user's covariance matrix."""
+"""The one check of a user's covariance matrix, and the inverse of its factor."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,8 @@ from tinsley.errors import InputError
 ASYMMETRY_TOLERANCE = 1e-4
 # The share of a variance that the earlier rows leave unexplained. Less is rounding error.
 SMALLEST_PIVOT = 1e-13
+# Rows from which a triangular solver saves more time than importing it takes.
+_WORTH_SCIPY = 1000
 
 
 def cholesky_factor(matrix: ArrayLike, what: str = "the covariance") -> Floats:
@@ -25,21 +27,42 @@ def cholesky_factor(matrix: ArrayLike, what: str = "the covariance") -> Floats:
             f"its diagonal entry {row} is {variances[row]:g}."
         )
     scale = np.sqrt(variances)
-    correlation = square / scale / scale[:, None]
-    asymmetry = np.abs(correlation - correlation.T)
-    if asymmetry.max() > ASYMMETRY_TOLERANCE:
-        i, j = np.unravel_index(asymmetry.argmax(), asymmetry.shape)
-        raise InputError(
-            f"{what} is not symmetric: entry ({i}, {j}) is {square[i, j]:g} "
-            f"but entry ({j}, {i}) is {square[j, i]:g}."
-        )
+    # In place, since a large matrix is most of a run's memory.
+    square /= scale
+    square /= scale[:, None]
+    _symmetrise(square, scale, what)
     try:
-        factor = np.linalg.cholesky((correlation + correlation.T) / 2)
+        factor = np.asarray(np.linalg.cholesky(square), dtype=float)
         if np.diag(factor).min() ** 2 > SMALLEST_PIVOT:
-            return factor * scale[:, None]
+            factor *= scale[:, None]
+            return factor
     except np.linalg.LinAlgError:
         pass
     raise InputError(
         f"{what} is singular or not positive definite. Look for a repeated row, "
         "or a correlation of 1 or more."
     )
+
+
+def _symmetrise(correlation: Floats, scale: Floats, what: str) -> None:
+    # The difference is antisymmetric, so its largest entry is also the largest in size.
+    asymmetry = correlation - correlation.T
+    i, j = sorted(np.unravel_index(asymmetry.argmax(), asymmetry.shape))
+    if abs(asymmetry[i, j]) > ASYMMETRY_TOLERANCE:
+        upper, lower = correlation[[i, j], [j, i]] * scale[i] * scale[j]
+        raise InputError(
+            f"{what} is not symmetric: entry ({i}, {j}) is {upper:g} "
+            f"but entry ({j}, {i}) is {lower:g}."
+        )
+    asymmetry /= 2
+    correlation -= asymmetry
+
+
+def triangular_inverse(factors: Floats) -> Floats:
+    """The inverse of Cholesky factors whose rows may differ in scale without limit."""
+    if factors.ndim == 2 and len(factors) > _WORTH_SCIPY:
+        from scipy.linalg.lapack import dtrtri
+
+        return dtrtri(factors.T, lower=not np.tril(factors, -1).any())[0].T
+    scales = np.abs(factors).max(axis=-1)
+    return np.linalg.inv(factors / scales[..., :, None]) / scales[..., None, :]

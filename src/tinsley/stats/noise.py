@@ -1,21 +1,29 @@
 """Noise models: how observations scatter about a prediction."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinsley.arrays import Array, Floats, finite_floats, namespace
+from tinsley.arrays import Array, Floats, Mask, finite_floats, namespace
 from tinsley.errors import InputError
-from tinsley.stats.covariance import cholesky_factor
+from tinsley.stats.covariance import cholesky_factor, triangular_inverse
 from tinsley.stats.special import LOG_2PI
 
 
 class Noise(Protocol):
     """Observations have shape (m,) and predictions (n, m)."""
 
+    @property
+    def errors(self) -> Floats:
+        """Each observation's own standard deviation."""
+
     def sized(self, count: int) -> "Noise":
         """This noise for `count` observations, or an error if it cannot describe that many."""
+
+    def select(self, rows: Mask) -> "Noise":
+        """The noise of these observations alone."""
 
     def log_likelihood(self, observed: Floats, predicted: Array) -> Array:
         """The normalised ln p(observed | predicted)."""
@@ -34,38 +42,77 @@ class Noise(Protocol):
 
 
 class Gaussian:
-    """Gaussian noise, given by `sigma` (one number, or one a point) or by a `covariance`."""
+    """Gaussian noise, by `sigma` (one number, or one a point), a `covariance` or its inverse."""
 
     def __init__(
-        self, *, sigma: ArrayLike | None = None, covariance: ArrayLike | None = None
+        self,
+        *,
+        sigma: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+        inverse_covariance: ArrayLike | None = None,
     ) -> None:
-        if covariance is not None and sigma is None:
-            self._factor = cholesky_factor(covariance)
-            self._whitening = np.linalg.inv(self._factor).T
-            scales = np.diag(self._factor)
-        elif sigma is not None and covariance is None:
-            scales = self._factor = finite_floats(sigma, "sigma")
-            if scales.ndim > 1 or (scales <= 0).any():
-                raise InputError("sigma must be a positive number, or a list of them.")
-            self._whitening = 1 / scales
-        else:
-            raise InputError("Gaussian noise takes either sigma or covariance.")
-        self.log_normalisation = float(-np.log(scales).sum() - scales.size * LOG_2PI / 2)
+        if sum(given is not None for given in (sigma, covariance, inverse_covariance)) != 1:
+            raise InputError("Gaussian noise takes either sigma, covariance or inverse_covariance.")
+        self.whitening: Floats
+        """W, triangular with W Wᵀ the inverse covariance; or 1 / sigma."""
+        if sigma is not None:
+            self.whitening = 1 / positive_scales(sigma, "sigma")
+        elif covariance is not None:
+            self.whitening = triangular_inverse(cholesky_factor(covariance)).T
+        elif inverse_covariance is not None:
+            self.whitening = cholesky_factor(inverse_covariance, "the inverse covariance")
+
+    @classmethod
+    def from_whitening(cls, whitening: Floats) -> "Gaussian":
+        """The noise that has this `whitening`."""
+        noise = cls.__new__(cls)
+        noise.whitening = whitening
+        return noise
+
+    @property
+    def correlated(self) -> bool:
+        return self.whitening.ndim == 2
+
+    @cached_property
+    def log_normalisation(self) -> float:
+        scales = np.diag(self.whitening) if self.correlated else self.whitening
+        return float(np.log(scales).sum() - scales.size * LOG_2PI / 2)
+
+    @cached_property
+    def _colouring(self) -> Floats:
+        return triangular_inverse(self.whitening.T).T if self.correlated else 1 / self.whitening
+
+    @property
+    def covariance(self) -> Floats:
+        """The whole matrix."""
+        factor = self._colouring if self.correlated else np.diag(self._colouring)
+        return factor.T @ factor
+
+    @property
+    def errors(self) -> Floats:
+        return np.linalg.norm(self._colouring, axis=0) if self.correlated else self._colouring
 
     def sized(self, count: int) -> "Gaussian":
-        if self._factor.ndim == 0:
-            return Gaussian(sigma=np.full(count, self._factor))
-        if len(self._factor) != count:
-            what = "the covariance" if self._factor.ndim == 2 else "sigma"
+        if self.whitening.ndim == 0:
+            return self.from_whitening(np.full(count, self.whitening))
+        if len(self.whitening) != count:
+            what = "the covariance" if self.correlated else "sigma"
             raise InputError(
-                f"{what} has the wrong size: it is for {len(self._factor)} observations, "
+                f"{what} has the wrong size: it is for {len(self.whitening)} observations, "
                 f"but there are {count}."
             )
         return self
 
+    def select(self, rows: Mask) -> "Gaussian":
+        if not self.correlated:
+            return self.from_whitening(self.whitening[rows])
+        # Rows are dropped from the covariance, never from its inverse.
+        kept = self._colouring[:, rows]
+        return Gaussian(covariance=kept.T @ kept)
+
     def whiten(self, vectors: Array) -> Array:
         """Rows of `vectors`, in the basis where the noise is independent and of unit variance."""
-        return vectors @ self._whitening if self._factor.ndim == 2 else vectors * self._whitening
+        return vectors @ self.whitening if self.correlated else vectors * self.whitening
 
     def project(self, predicted: Array) -> Array:
         return self.whiten(predicted)
@@ -78,10 +125,18 @@ class Gaussian:
 
     def simulate(self, predicted: Floats, rng: np.random.Generator) -> Floats:
         z = rng.standard_normal(predicted.shape)
-        return predicted + (z @ self._factor.T if self._factor.ndim == 2 else z * self._factor)
+        return predicted + (z @ self._colouring if self.correlated else z * self._colouring)
 
     def describe(self) -> tuple[Floats, ...]:
-        return (self._factor,)
+        return (self.whitening,)
+
+
+def positive_scales(given: ArrayLike, what: str) -> Floats:
+    """One positive number, or one for each observation."""
+    scales = finite_floats(given, what)
+    if scales.ndim > 1 or (scales <= 0).any():
+        raise InputError(f"{what} must be a positive number, or a list of them.")
+    return scales
 
 
 def sum_of_squares(rows: Array) -> Array:

@@ -8,11 +8,14 @@ import numpy as np
 from tinsley.arrays import Array, Floats, namespace
 
 LOG_2PI = math.log(2 * math.pi)
+_FAR = 9.0  # a normal tail beyond this is lost in rounding
 
 
 def log_normal_mass(low: Array, high: Array) -> Array:
     """ln P(low < z < high) for a standard normal z, accurate far into either tail."""
     xp = namespace(low, high)
+    if xp is np and np.max(low) < -_FAR and np.min(high) > _FAR:
+        return np.zeros(np.shape(low))
     special = importlib.import_module("scipy.special" if xp is np else "jax.scipy.special")
     mirror = low > 0
     near = special.log_ndtr(xp.where(mirror, -low, high))

@@ -15,7 +15,7 @@ from tinsley.model.target import Target
 from tinsley.samplers.climbing import Peaks, climb, height
 from tinsley.samplers.curvature import HESSIAN_STEP, gaussian_at
 from tinsley.samplers.proposals import clustering
-from tinsley.samplers.proposals.affine import triangular_inverse
+from tinsley.stats.covariance import triangular_inverse
 
 _STEP = 0.3  # of the way to a known peak
 _ORDINARY = 0.01  # a point whose drop is within this share of the expected is not suspect

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinsley.arrays import Floats
+from tinsley.stats.covariance import triangular_inverse
 from tinsley.stats.weights import mean_and_covariance
 
 
@@ -13,12 +14,6 @@ def safe_cholesky(covariances: Floats) -> Floats:
     variances = np.einsum("...ii->...i", covariances)
     floor = (1e-12 * variances + 1e-290)[..., None] * np.eye(covariances.shape[-1])
     return np.linalg.cholesky(covariances + floor)
-
-
-def triangular_inverse(factors: Floats) -> Floats:
-    """The inverse of Cholesky factors whose rows may differ in scale without limit."""
-    scales = np.abs(factors).max(axis=-1)
-    return np.linalg.inv(factors / scales[..., :, None]) / scales[..., None, :]
 
 
 @dataclass(frozen=True, eq=False)

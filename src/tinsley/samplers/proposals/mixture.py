@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tinsley.arrays import Floats
-from tinsley.samplers.proposals.affine import triangular_inverse
+from tinsley.stats.covariance import triangular_inverse
 from tinsley.stats.special import LOG_2PI, log_sum_exp
 
 # This share of each component is a Student-t, which bounds the weight of an unforeseen point.
