@@ -28,6 +28,7 @@ published: $(VENV)/.installed
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.main_job
 	$(BIN)/python -m benchmarks.large_data
+	$(BIN)/python -m benchmarks.chains
 
 benchmark-stress: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.stress

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import tinsley as ti
-from benchmarks.measuring import report, run
+from benchmarks.measuring import TINSLEY, report, run
 from tinsley.datasets.releases import locate
 from tinsley.datasets.supernovae import PANTHEON_FILES
 
-TINSLEY = Path(sys.executable).with_name("tinsley")
 BASE = "desi_dr2_bao,cmb_compressed"
 
 

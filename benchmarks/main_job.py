@@ -9,7 +9,7 @@ import numpy as np
 
 import tinsley as ti
 from benchmarks.cobaya_peer import run_cobaya
-from benchmarks.measuring import report, run, timed
+from benchmarks.measuring import TINSLEY, report, run, timed
 
 INPUT = Path(__file__).parents[1] / "examples/desi_dr2.yaml"
 SEEDS = range(1, 11)
@@ -17,7 +17,7 @@ SEEDS = range(1, 11)
 
 def whole_process(folder):
     """Medians over seeds, each run beside a bare import so that both meet the same machine."""
-    command = [Path(sys.executable).with_name("tinsley"), "run", INPUT, "--no-plot", "--json"]
+    command = [TINSLEY, "run", INPUT, "--no-plot", "--json"]
     rates, walls, imports, peaks = [], [], [], []
     for seed in SEEDS:
         imports.append(run(sys.executable, "-c", "import numpy").wall)

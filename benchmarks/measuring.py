@@ -4,7 +4,10 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
+
+TINSLEY = Path(sys.executable).with_name("tinsley")
 
 
 class Process(NamedTuple):

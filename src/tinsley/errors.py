@@ -1,7 +1,9 @@
 """The errors that Tinsley raises on purpose."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 
 class TinsleyError(Exception):
@@ -19,6 +21,12 @@ class InputError(TinsleyError, ValueError):
         self.about = about
 
 
+class MissingName(InputError, KeyError):
+    """A posterior has no column of that name."""
+
+    __str__ = InputError.__str__
+
+
 class EvaluationError(TinsleyError, RuntimeError):
     """A component raised or gave NaN at a point of the prior."""
 
@@ -29,6 +37,17 @@ class DownloadError(TinsleyError, OSError):
 
 class Unphysical(Exception):
     """Raise this in a likelihood or a theory to give a point zero probability."""
+
+
+def extra(module: str, name: str | None = None) -> Any:
+    """An optional library, or an error that says what to install."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError:
+        name = name or module
+        raise InputError(
+            f"this needs the extra '{name}': pip install '.[{name}]' in the checkout."
+        ) from None
 
 
 def nearest(name: str, valid: Iterable[str]) -> str | None:

@@ -110,7 +110,7 @@ def test_columns_may_be_named_renamed_and_combined(read):
         (CLEAN.replace("err", "errs"), "no column 'err'. Did you mean 'errs'"),
         (CLEAN.replace("y", "flux"), "no header with the column 'y'"),
         (CLEAN + "Total,6.5,998.25,3\n", "line 5: 'total' marks a summary"),
-        (CLEAN + CLEAN, "line 5: column 'y' holds 'y'"),
+        (CLEAN + CLEAN, "line 5: column 'err' holds 'err'"),
         ("0,1,2,3\n" + CLEAN, "line 1: there are data above"),
         (CLEAN.partition("\n")[0], "no rows"),
         ("\n", "is empty"),

@@ -243,7 +243,9 @@ class TestGrid:
         found, truth = result.summary().parameters["a"], stats.gamma(5)
         assert result.log_evidence.value == pytest.approx(math.log(24 / 60), abs=1e-4)
         assert (found.mean, found.std) == pytest.approx((5, 5**0.5), abs=1e-4)
-        assert found.intervals[95] == pytest.approx(truth.interval(0.95), abs=0.005)
+        assert found.interval(95, "equal_tail").pieces[0] == pytest.approx(
+            truth.interval(0.95), abs=0.005
+        )
 
     def test_cosmology(self, main_fits):
         result = fit(main_fits["lcdm"].model, "grid")

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tinsley.stats.densities import marginal_density
+from tinsley.stats.densities import smoothed
+from tinsley.stats.histograms import Histogram, Weighting
 from tinsley.stats.weights import log_mean, mean_and_std, pareto_k, quantiles, resample
 
 
@@ -47,13 +48,13 @@ def test_the_error_of_a_log_mean_matches_its_scatter():
 )
 def test_the_density_peaks_at_the_mode_and_stays_in_bounds(distribution, mode):
     values = distribution.rvs(20_000, random_state=2)
-    grid, density, _ = marginal_density(values, np.ones(len(values)), distribution.support())
-    assert grid[density.argmax()] == pytest.approx(mode, abs=0.15)
-    assert grid[0] >= distribution.support()[0]
+    density = smoothed(Histogram(values, Weighting(np.ones(len(values))), distribution.support()))
+    assert density.x[density.values.argmax()] == pytest.approx(mode, abs=0.15)
+    assert density.x[0] >= distribution.support()[0]
 
 
 def test_the_mode_is_the_taller_of_two_peaks():
     rng = np.random.default_rng(0)
     values = np.concatenate([rng.normal(0, 1, 7000), rng.normal(5, 0.05, 3000)])
-    grid, density, _ = marginal_density(values, np.ones(10_000), (-np.inf, np.inf))
-    assert grid[density.argmax()] == pytest.approx(5, abs=0.02)
+    density = smoothed(Histogram(values, Weighting(np.ones(10_000)), (-np.inf, np.inf)))
+    assert density.x[density.values.argmax()] == pytest.approx(5, abs=0.02)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tinsley.errors import InputError
-from tinsley.inference.fit import Fit, posterior_of
+from tinsley.inference.result import Fit, posterior_of
 from tinsley.posterior.posterior import Estimate, Posterior
 from tinsley.posterior.summary import strict
 
@@ -50,6 +50,10 @@ class Comparison:
 def compare(a: Fit | Posterior, b: Fit | Posterior) -> Comparison:
     """The second model against the first."""
     a, b = posterior_of(a), posterior_of(b)
+    if a.foreign or b.foreign:
+        raise InputError(
+            "another code's chains do not say which data they fitted, so they cannot be compared."
+        )
     if _observations(a) != _observations(b):
         raise InputError(
             f"the fits are of different data ({', '.join(a.data)} against {', '.join(b.data)}), "
@@ -68,7 +72,7 @@ def compare(a: Fit | Posterior, b: Fit | Posterior) -> Comparison:
         ),
         delta,
         _significance(gain, extra) if extra else None,
-        a.converged and b.converged,
+        False not in (a.converged, b.converged),
     )
 
 

@@ -77,7 +77,7 @@ def _residuals(target: GraphTarget, x: Floats) -> Floats | None:
         return None
     values = target.values(x[None])
     parts = [part for part in target.likelihoods if isinstance(part, Dataset)]
-    return np.concatenate([part.noise.project(part.predict(values))[0] for part in parts])
+    return np.concatenate([part.project(values)[0] for part in parts])
 
 
 def _slope(target: GraphTarget, x: Floats, axis: int, span: float) -> Floats:

@@ -4,13 +4,17 @@ import contextlib
 import json
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from tinsley.errors import EvaluationError, InputError
+from tinsley.model.description import format_description
+
+if TYPE_CHECKING:
+    from tinsley.posterior.posterior import Posterior
 
 BAD_INPUT = 2
 NOT_CONVERGED = 3
@@ -25,6 +29,27 @@ def say(message: str) -> None:
 def print_json(content: dict[str, Any]) -> None:
     """One strict JSON object."""
     click.echo(json.dumps(content, indent=2, allow_nan=False))
+
+
+def show(posterior: "Posterior", *, as_json: bool, folder: Path) -> None:
+    """The model and the summary of a run."""
+    if as_json:
+        print_json(posterior.summary().to_dict() | {"folder": str(folder)})
+    else:
+        model = format_description(posterior.provenance.get("model", {}))
+        click.echo(f"{model}\n\n{posterior}".lstrip("\n"))
+
+
+def tell_about(runs: Mapping[str, "Posterior"]) -> None:
+    """Beside a table or a figure: what is wrong with a run, and how another code's was read."""
+    for title, run in runs.items():
+        for text in (*run.record.problems, *run.record.warnings, *run.record.notes * run.foreign):
+            say(f"{title}: {text}")
+
+
+def finish(posteriors: Iterable["Posterior"]) -> NoReturn:
+    """Exit with the status that these results call for."""
+    sys.exit(NOT_CONVERGED * any(posterior.converged is False for posterior in posteriors))
 
 
 def results_only() -> contextlib.AbstractContextManager[object]:

@@ -9,8 +9,8 @@ from tinsley.config.priors import KINDS, read_prior
 from tinsley.config.user_code import UserCode
 from tinsley.datasets.bao import bao_dataset
 from tinsley.datasets.catalogue import dataset
-from tinsley.datasets.tables import MATRICES, NOISES, table_dataset
-from tinsley.errors import InputError
+from tinsley.datasets.tables import MATRICES, NOISES, table_dataset, table_events
+from tinsley.errors import InputError, choose
 from tinsley.model.components import Likelihood
 from tinsley.model.functions import FormulaLike, Function
 from tinsley.model.likelihoods import LogLikelihood
@@ -24,6 +24,7 @@ _FORMS = {
         *("columns", "linear", "decimal", "citation"),
     ),
     "bao": ("name", "noise", "r_fid", "where", "citation"),
+    "events": ("name", "rate", "over", "expected", "where", "citation"),
     "name": ("tracers", "where"),
 }
 KEYS = tuple(dict.fromkeys(key for form, keys in _FORMS.items() for key in (form, *keys)))
@@ -39,7 +40,9 @@ class DataReader:
         """The likelihoods of one entry."""
         form = next((form for form in _FORMS if form in given), None)
         if form is None:
-            raise InputError("a data entry needs the name of a built-in set, file, bao or python.")
+            raise InputError(
+                "a data entry needs the name of a built-in set, file, bao, events or python."
+            )
         for key in given.keys() - {form, *_FORMS[form]}:
             homes = " or ".join(_named(other) for other, keys in _FORMS.items() if key in keys)
             belongs = f"belongs with {homes}, not" if homes else "cannot go"
@@ -55,7 +58,11 @@ class DataReader:
             return [self._python(given)]
         path = self._path(given[form], form)
         texts.setdefault("name", path.stem)
-        return [(self._table if form == "file" else self._bao)(path, given, texts)]
+        return [
+            {"file": self._table, "bao": self._bao, "events": self._events}[form](
+                path, given, texts
+            )
+        ]
 
     def _path(self, entry: Entry, what: str) -> Path:
         return self._folder / Path(entry.text(what).replace("\\", "/")).expanduser()
@@ -88,7 +95,10 @@ class DataReader:
         return likelihood
 
     def _noise(self, entry: Entry) -> dict[str, dict[str, Any]]:
-        kinds = entry.fields("noise", NOISES) if entry.is_mapping else {}
+        if not entry.is_mapping:
+            with entry.blamed():
+                return {choose(entry.text("noise"), NOISES, "noise"): {}}
+        kinds = entry.fields("noise", NOISES)
         if len(kinds) != 1:
             raise entry.error("noise names one model, as in {gaussian: {sigma: y_err}}.")
         [(kind, arguments)] = kinds.items()
@@ -120,6 +130,16 @@ class DataReader:
             parameters=self._parameters,
             **texts,
         )
+
+    def _events(self, path: Path, given: dict[str, Entry], texts: dict[str, Any]) -> Likelihood:
+        if "rate" not in given:
+            raise InputError("events need a rate too.")
+        texts |= {
+            key: self.formula(given[key], key) for key in ("rate", "expected") if key in given
+        }
+        if "over" in given:
+            texts["over"] = [item.number("over") for item in given["over"].items()]
+        return table_events(file=path, parameters=self._parameters, **texts)
 
     def _bao(self, path: Path, given: dict[str, Entry], texts: dict[str, Any]) -> Likelihood:
         if "noise" in given:

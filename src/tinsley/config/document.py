@@ -150,6 +150,11 @@ def read_document(path: Path) -> tuple[Entry, str]:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    return parse_document(content, path)
+
+
+def parse_document(content: bytes, path: Path) -> tuple[Entry, str]:
+    """The same, for the content of the file at `path`."""
     if len(content) > MAX_BYTES:
         raise InputError(
             f"{path} is larger than the limit of {MAX_BYTES:,} bytes for an input file."

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tinsley.config.data_entries import KEYS, DataReader
-from tinsley.config.document import Entry, claim, read_document
+from tinsley.config.document import Entry, claim, parse_document, read_document
 from tinsley.config.priors import FORMS, KINDS, read_prior
 from tinsley.config.standard import cosmological_model
 from tinsley.config.user_code import UserCode
@@ -32,6 +32,7 @@ _TOP = (
     "require",
     "prior_factors",
     "derived",
+    "labels",
     "mock",
     "sampler",
     "seed",
@@ -57,25 +58,34 @@ class Job:
 
 def read_input(path: str | os.PathLike[str]) -> Job:
     """Read and check an input file. Only its `python:` entries run code."""
-    root, text = read_document(Path(path))
-    reader = _Reader(root)
+    return _job(*read_document(Path(path)), trusted=True)
+
+
+def read_stored(text: str, path: Path) -> Job:
+    """The input that a run holds, as if it were at `path`. Nothing in it may run code."""
+    return _job(*parse_document(text.encode(), path), trusted=False)
+
+
+def _job(root: Entry, text: str, trusted: bool) -> Job:
+    reader = _Reader(root, trusted)
     try:
         model, settings = reader.model(), reader.settings()
         prepare(settings, model.target())
     except InputError as error:
         with reader.places.get(error.about or "", root).blamed():
             raise
-    return Job(model, settings, {"file": Path(path).name, "text": text, "code": reader.code.hashes})
+    place = {"file": root.path.name, "folder": str(root.path.absolute().parent)}
+    return Job(model, settings, {**place, "text": text, "code": reader.code.hashes})
 
 
 class _Reader:
     """Reads the sections, and remembers the line of each name for errors that come later."""
 
-    def __init__(self, root: Entry) -> None:
+    def __init__(self, root: Entry, trusted: bool) -> None:
         self.root = root
         self.sections = root.fields("the input file", _TOP, _HOMES)
         self.places: dict[str, Entry] = {}
-        self.code = UserCode(root.path.parent)
+        self.code = UserCode(root.path.parent, trusted)
 
     def _items(self, section: str) -> list[Entry]:
         return self.sections[section].items() if section in self.sections else []
@@ -91,6 +101,7 @@ class _Reader:
             "require": [self._cut(entry) for entry in self._items("require")],
             "prior_factors": [self._factor(entry) for entry in self._items("prior_factors")],
             "derived": self._derived(),
+            "labels": {key.text("a name"): e.text("a label") for key, e in self._pairs("labels")},
         }
         data = [
             likelihood
@@ -159,7 +170,11 @@ class _Reader:
     def _data(self, entry: Entry, reader: DataReader, cosmological: bool) -> list[Likelihood]:
         given = entry.fields("a data entry", KEYS, _HOMES) if entry.is_mapping else {"name": entry}
         with entry.blamed():
-            if not cosmological and given.keys().isdisjoint({"python", "file"}) and "name" in given:
+            if (
+                not cosmological
+                and given.keys().isdisjoint({"python", "file", "events"})
+                and "name" in given
+            ):
                 name = given["name"].text("a data set").split(",")[0]
                 name = name if "bao" in given else choose(name, CATALOGUE, "data set")
                 raise InputError(f"{name} needs a cosmology. Add a line such as 'cosmology: lcdm'.")

@@ -19,6 +19,7 @@ def cosmological_model(
     require: Sequence[FormulaLike] = (),
     prior_factors: Sequence[PriorFactor] = (),
     derived: Mapping[str, FormulaLike] | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> Model:
     """A cosmology with built-in data sets, by name, or with your own.
 
@@ -33,4 +34,5 @@ def cosmological_model(
         as_tuple(require),
         as_tuple(prior_factors),
         derived or {},
+        labels or {},
     )

@@ -15,14 +15,16 @@ from tinsley.errors import InputError, suggestion
 class UserCode:
     """Loads the files that one input names, each once."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, trusted: bool) -> None:
+        self._folder, self._trusted = folder, trusted
         self._modules: dict[Path, dict[str, Any]] = {}
         self.hashes: dict[str, str] = {}
         """Of each file, by its name in the input."""
 
     def function(self, reference: str) -> tuple[Callable[..., Any], str]:
         """The function, and a hash of its file and name."""
+        if not self._trusted:
+            raise InputError("a stored run never runs code unasked. Name its input with --input.")
         file, _, name = (part.strip() for part in reference.rpartition(":"))
         if not file.lower().endswith(".py") or not name:
             raise InputError(f"python takes 'file.py:function', not '{reference}'.")

@@ -78,6 +78,7 @@ def build_model(
     require: Sequence[FormulaLike],
     prior_factors: Sequence[PriorFactor],
     derived: Mapping[str, FormulaLike],
+    labels: Mapping[str, str],
 ) -> Model:
     """A model in which only what these likelihoods and formulas need is free."""
     given = {parameter for key in parameters for parameter in names_in(key)}
@@ -102,6 +103,7 @@ def build_model(
         require=require,
         prior_factors=prior_factors,
         derived=derived,
+        labels=labels,
         theory=_theory(expansion, defaults, given, fitted, shown),
     )
 
@@ -165,5 +167,6 @@ def _theory(
         reported=(*reported, "sigma8", "S8", *["H0"] * ("H0" in own_defaults)),
         quantities=QUANTITIES | labels,
         remarks=remarks,
+        unmeasured=frozenset(_DIMENSIONFUL if scale_free else ()),
         series=partial(series_of, expansion),
     )

@@ -18,9 +18,9 @@ from tinsley.cosmology.expansion import (
     Request,
     density,
 )
-from tinsley.cosmology.mesh import Mesh, refined
 from tinsley.model.functions import FormulaLike, Native
 from tinsley.model.keys import Limit, Values
+from tinsley.stats.mesh import Mesh, refined
 
 REFUSED = Limit("the formula of the expansion called the point unphysical", unphysical=True)
 UNNORMALISED = Limit(
@@ -30,6 +30,17 @@ UNNORMALISED = Limit(
 )
 # For the estimate of the error of a distance, which overstates it.
 _TOLERANCE = 1e-4
+# Back to a = 1e-8, before which no time to speak of has passed.
+_EDGES = np.array([
+    0, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.95, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6, 7, 8.5, 10,
+    12, 15, 18.5
+])  # fmt: skip
+
+
+def _edges(earliest: float) -> Floats:
+    """The first mesh, in x = ln (1 + z), back to this scale factor."""
+    end = -np.log(earliest) if earliest else _EDGES[-1]
+    return np.append(_EDGES[end - 1e-3 > _EDGES], end)
 
 
 class _FromCurve(Expansion):
@@ -66,7 +77,9 @@ class EquationOfState(_FromCurve, DarkEnergy):
 
     def _slope(self, w: Batch, earliest: float) -> tuple[Mesh, Floats, Array]:
         """d ln ρ / dx, on a mesh that resolves it."""
-        return refined(lambda x, points: 3 * (1 + w(x, points)), w.count, earliest, floor=1.0)
+        return refined(
+            lambda x, points: 3 * (1 + w(x, points)), w.count, _edges(earliest), floor=1.0
+        )
 
     def state(self, a: Floats, values: Values) -> tuple[Array, Array]:
         w, x = self.curve.on(values), -np.log(a)
@@ -124,7 +137,9 @@ class ExpansionRate(_FromCurve):
             stalled[points[(rate <= 0).any(axis=0)]] = True
             return np.where(stalled[points], np.nan, np.exp(x) / rate)
 
-        mesh, samples, exhausted = refined(slowness, curve.count, request.earliest, floor=0.0)
+        mesh, samples, exhausted = refined(
+            slowness, curve.count, _edges(request.earliest), floor=0.0
+        )
         unit = values["H0"] if self.relative else 1.0
         x = np.append(-np.log(request.rates), 0.0)[:, None]
         rates = np.exp(x) / slowness(x, np.arange(curve.count)) * unit

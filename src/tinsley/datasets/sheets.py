@@ -184,6 +184,25 @@ def read_unnamed(path: Path) -> Sheet:
     return _body(path, lines, start, separator, header, set(header), None)
 
 
+def read_whole(path: Path) -> dict[str, Floats]:
+    """Every column with a number in it, under the names in the line above the first row."""
+    lines = read_lines(path)
+    start, separator = _first_row(path, lines)
+    above = next((line for line in reversed(lines[:start]) if not _NO_DATA.match(line)), "")
+    header = _cells(_COMMENT.sub("", above, 1) if _COMMENT.match(above) else above, separator)
+    if not header or not _fits(_cells(lines[start], separator), header):
+        raise InputError(
+            f"{path} has no header that names its columns. Name them with --columns (in Python, "
+            "names=), or say whose chain it is with --code."
+        )
+    sheet = _body(path, lines, start, separator, header, set(map(_folded, header)), None)
+    return sheet.numbers(
+        n
+        for n, cells in sheet.cells.items()
+        if n and (count_numbers(cells) or "weight" in n.lower())
+    )
+
+
 def _texts(path: Path, name: str, column: np.ma.MaskedArray) -> list[str]:
     if column.ndim != 1:
         raise InputError(f"{path}: column '{name}' holds more than one number a row.")

@@ -10,16 +10,25 @@ import numpy as np
 from tinsley.arrays import Floats, Mask
 from tinsley.datasets.matrices import read_matrix
 from tinsley.datasets.sheets import Sheet, read_sheet
-from tinsley.errors import InputError, choose
+from tinsley.errors import InputError, choose, nearest
 from tinsley.model.dataset import Dataset
 from tinsley.model.expressions import column_formula, names_in_text, rows_where
 from tinsley.model.functions import FormulaLike, Function, as_formula
 from tinsley.model.keys import name_of
+from tinsley.model.point_process import PointProcess
+from tinsley.stats.counts import Binomial, Exponential, Poisson
 from tinsley.stats.marginalisation import Linear
 from tinsley.stats.noise import Gaussian, Noise
+from tinsley.stats.robust import Hartlap, SellentinHeavens, StudentT
 
 NOISES: dict[str, tuple[Any, tuple[str, ...]]] = {
     "gaussian": (Gaussian, ("sigma", "covariance", "inverse_covariance")),
+    "student_t": (StudentT, ("sigma", "dof")),
+    "poisson": (Poisson, ()),
+    "binomial": (Binomial, ("trials",)),
+    "exponential": (Exponential, ()),
+    "hartlap": (Hartlap, ("covariance", "simulations")),
+    "sellentin_heavens": (SellentinHeavens, ("covariance", "simulations")),
 }
 MATRICES = ("covariance", "inverse_covariance")
 
@@ -30,7 +39,7 @@ def table_dataset(
     *,
     observed: str,
     predict: FormulaLike,
-    noise: Mapping[str, Mapping[str, Any]],
+    noise: str | Mapping[str, Mapping[str, Any]],
     where: str | None = None,
     columns: Sequence[str] | Mapping[str, str] | None = None,
     linear: Mapping[str, Linear] | None = None,
@@ -43,6 +52,7 @@ def table_dataset(
     `columns` lists the names of a table with no header, or maps new names to the header's.
     A name in `parameters` is never taken for a column that differs from it in letter case.
     """
+    noise = {noise: {}} if isinstance(noise, str) else noise
     if not (isinstance(noise, Mapping) and len(noise) == 1):
         raise InputError("noise names one model, as in {'gaussian': {'sigma': 'y_err'}}.")
     if decimal not in (None, ".", ","):
@@ -50,6 +60,8 @@ def table_dataset(
     [(kind, given)] = noise.items()
     family, keys = NOISES[choose(kind, NOISES, "noise")]
     arguments = {choose(key, keys, f"key of {kind} noise"): value for key, value in given.items()}
+    if family is not Gaussian and (missing := [key for key in keys if key not in arguments]):
+        raise InputError(f"{kind} noise needs {' and '.join(missing)}.")
     linear = dict(linear or {})
     formulas = [observed, where, *(v for k, v in arguments.items() if k not in MATRICES)]
     texts = [t for t in (*formulas, *(t.template for t in linear.values())) if isinstance(t, str)]
@@ -63,15 +75,39 @@ def table_dataset(
     table = _Table(sheet, renamed, parameters)
     if where:
         table.rows = rows_where(where, table.read(names_in_text(where)), len(sheet.lines))
+    made = table.noise(family, arguments)
     return Dataset(
         name,
         table.column(observed),
         predict,
-        table.noise(family, arguments),
-        columns=table.read(sorted(reads)),
+        made,
+        columns=table.read([*sorted(reads), *sorted(names_in_text(made.scale or ""))]),
+        labels=observed,
         linear={key: Linear(table.column(t.template), t.prior) for key, t in linear.items()},
         citation=citation,
     ).remarked(sheet.path.name + (f" where {where}" if where else ""))
+
+
+def table_events(
+    name: str,
+    file: str | os.PathLike[str],
+    *,
+    rate: FormulaLike,
+    where: str | None = None,
+    parameters: Collection[str] = (),
+    **details: Any,
+) -> PointProcess:
+    """A point process whose events are the rows of a table. The rate's columns are their places."""
+    reads, tested = _names_read(rate) - set(parameters), names_in_text(where or "")
+    if not reads:
+        raise InputError(
+            "the rate reads no column. For a constant rate, give the count poisson noise."
+        )
+    sheet = read_sheet(Path(file), reads, tested)
+    table = _Table(sheet, {}, parameters)
+    if where:
+        table.rows = rows_where(where, table.read(tested), len(sheet.lines))
+    return PointProcess(name, table.read(sorted(reads)), rate, **details)
 
 
 def _names_read(predict: FormulaLike) -> set[str]:
@@ -109,10 +145,22 @@ class _Table:
         self._sheet.numbers(sorted(names - found.keys()) if found else [given][: len(names)])
         return column_formula(given, found, int(self.rows.sum()))
 
+    def _argument(self, key: str, given: Any) -> Any:
+        """A sigma that reads parameters stays an expression."""
+        if key == "sigma" and isinstance(given, str) and not self._own(given):
+            others = {name for name in names_in_text(given) if not self._own(name)}
+            # A lone name that is no known parameter is more likely a misspelt column.
+            if others and (
+                others <= set(self._taken)
+                or (not self._taken and not nearest(given, self._sheet.header))
+            ):
+                return given
+        return self.column(given)
+
     def noise(self, family: Any, arguments: Mapping[str, Any]) -> Noise:
         """A matrix is of all the rows, and the selection then applies to it."""
         if not arguments.keys() & MATRICES:
-            return family(**{key: self.column(value) for key, value in arguments.items()})
+            return family(**{key: self._argument(key, value) for key, value in arguments.items()})
         count = len(self.rows)
         whole = family(
             **{

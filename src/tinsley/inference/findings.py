@@ -30,7 +30,9 @@ def equals_prior(values: Floats, weights: Floats, prior: EffectivePrior, name: s
 
 def absurd_chi2(model: Model, best: BestFit, free: int) -> list[str]:
     """Warnings for a best χ² that no sound model of these data would give."""
-    sizes = {likelihood.name: likelihood.size for likelihood in model.prepared}
+    sizes = {
+        likelihood.name: likelihood.size for likelihood in model.prepared if likelihood.standard
+    }
     warnings = []
     for name, size in sizes.items():
         chi2 = best.chi2_by_data[name]

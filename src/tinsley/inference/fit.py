@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,52 +20,15 @@ from tinsley.inference.effective_prior import EffectivePrior, effective_prior
 from tinsley.inference.executors import Serial
 from tinsley.inference.methods import prepare
 from tinsley.inference.progress import Reporter
+from tinsley.inference.result import Fit
 from tinsley.inference.settings import Settings
 from tinsley.inference.threads import single_threaded
 from tinsley.model.model import Model
 from tinsley.model.target import GraphTarget
 from tinsley.posterior.posterior import BestFit, Column, DataInfo, Estimate, Posterior, Record
-from tinsley.posterior.summary import Summary
 from tinsley.samplers.base import Draws
 from tinsley.stats.priors import Periodic
 from tinsley.version import __version__
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """A model and its posterior."""
-
-    model: Model
-    posterior: Posterior
-
-    @property
-    def converged(self) -> bool:
-        """Whether the run passed every one of its checks."""
-        return self.posterior.converged
-
-    @property
-    def log_evidence(self) -> Estimate | None:
-        """ln Z, under the normalised prior."""
-        return self.posterior.log_evidence
-
-    @property
-    def best_fit(self) -> BestFit:
-        """The highest point, and the χ² there."""
-        return self.posterior.best_fit
-
-    def summary(self) -> Summary:
-        """Constraints, the best fit and the evidence; print it, or take `to_dict()`."""
-        return self.posterior.summary()
-
-    def __repr__(self) -> str:
-        return f"{self.model}\n\n{self.summary()}\n"
-
-
-def posterior_of(result: Fit | Posterior) -> Posterior:
-    """The posterior of a fit, or a stored one as it is."""
-    if not isinstance(result, Fit | Posterior):
-        raise InputError(f"expected the result of fit() or load(), not {result!r:.60}.")
-    return result.posterior if isinstance(result, Fit) else result
 
 
 def fit(
@@ -118,6 +81,17 @@ def fit(
     return Fit(model, posterior)
 
 
+def refit(result: Fit, model: Model, note: str = "") -> Fit:
+    """Another model, fitted with the settings of an earlier fit."""
+    settings: dict[str, Any] = {
+        **result.posterior.provenance.get("settings", {}),
+        "covariance": None,
+    }
+    new = fit(model, **settings, progress=False)
+    new.posterior.record.notes.extend([note] * bool(note))
+    return new
+
+
 def _record(
     model: Model,
     target: GraphTarget,
@@ -157,15 +131,11 @@ def _posterior(
     samples = {name: free[name] for name in names}
     samples |= dict(zip(target.derived, points.derived.T, strict=True))
     periodic = {b.provides[0] for b in target.prior.blocks if isinstance(b.prior, Periodic)}
-    columns = {}
-    for name in samples:
-        known = model.theory.quantities.get(name)
-        columns[name] = Column(name in names, *((known.label, known.unit) if known else (None, "")))
+    columns = {name: Column.described(name in names, model.quantity(name)) for name in samples}
     for name, x, edges in zip(names, points.x.T, target.prior.bounds.tolist(), strict=True):
-        low, high = (edge if math.isfinite(edge) else None for edge in edges)
         same = findings.equals_prior(x, draws.weights, prior, name)
         columns[name] = replace(
-            columns[name], low=low, high=high, periodic=name in periodic, equals_prior=same
+            columns[name].within(*edges), periodic=name in periodic, equals_prior=same
         )
     raw, mass = draws.log_evidence, prior.log_mass
     return Posterior(
@@ -173,14 +143,19 @@ def _posterior(
         weights=draws.weights,
         weight_kind=draws.weight_kind,
         blocks=draws.blocks,
+        chains=draws.chains,
         log_likelihoods={
             part.name: np.ascontiguousarray(column)
             for part, column in zip(target.likelihoods, points.log_likelihoods.T, strict=True)
         },
         log_prior=points.log_prior - mass.value,
         columns=columns,
-        fixed={parameter.name: parameter.value for parameter in model.graph.fixed},
-        data={p.name: DataInfo(p.size, p.fingerprint, p.observations) for p in target.likelihoods},
+        fixed={
+            parameter.name: parameter.value
+            for parameter in model.graph.fixed
+            if parameter.name in model.parameters or parameter.name not in model.theory.unmeasured
+        },
+        data={p.name: DataInfo.of(p) for p in target.likelihoods},
         log_evidence=raw and Estimate(raw.value - mass.value, math.hypot(raw.error, mass.error)),
         best_fit=best_fit,
         record=record,

@@ -96,6 +96,8 @@ class Likelihood(Component, ABC):
     """Names that it defines for itself, which no parameter may share."""
     size: int | None = None
     """The number of data points, if known."""
+    standard = False
+    """Whether its χ² is a sum of `size` squared normal deviates."""
     citation = ""
     fingerprint = ""
     """A hash of its numbers and formula, or of its code."""

@@ -52,10 +52,13 @@ class Dataset(FromFormula, Likelihood):
             count = len(self.observed)
             if self.observed.ndim != 1 or not count:
                 raise InputError("observed must be a list of one or more numbers.")
-            if not hasattr(noise, "sized"):
+            if not isinstance(noise, Noise):
                 raise InputError("noise must be a noise model, such as Gaussian(sigma=errors).")
             self.columns = {k: _column(k, column, count) for k, column in (columns or {}).items()}
             super().__init__(name, as_formula(predict, self.columns))
+            self._scale = Expression(noise.scale, self.columns) if noise.scale else None
+            if self._scale and not self._scale.needs:
+                noise, self._scale = noise.scaled(np.broadcast_to(self._scale({})[0], count)), None
             self.scatter = noise.sized(count)
             """The noise without the linear amplitudes."""
             self.linear = {
@@ -78,17 +81,31 @@ class Dataset(FromFormula, Likelihood):
     def _settle(self) -> None:
         """Derive all that follows from the observations, the noise and the amplitudes."""
         self.size = count = len(self.observed)
+        self.scatter.check(self.observed)
         self.noise = self.scatter
+        self.standard = self.scatter.standard and self._scale is None
+        self.needs = (
+            *self.formula.needs,
+            *self._sampled,
+            *(self._scale.needs if self._scale else ()),
+        )
         if self.linear:
-            if not isinstance(self.scatter, Gaussian):
-                raise InputError("linear parameters can be integrated out of Gaussian noise only.")
+            if self._scale or not isinstance(self.scatter, Gaussian):
+                raise InputError(
+                    "linear parameters can be integrated out only of Gaussian noise of known "
+                    "size. Sample them instead."
+                )
             self.noise = Marginalised(self.scatter, self.linear, count)
         used = [] if isinstance(self.formula, Native) else sorted(self.formula.used_columns)
+        used += sorted(self._scale.used_columns) if self._scale else []
         self.amplitudes = tuple(self.linear)
         self.local_names = frozenset([*used, *self.linear])
         self.sources = frozenset(key for key, rows in self._holders.items() if rows.any())
         self.traits = replace(self.traits, width=self._predicted[0])
-        digest = hashlib.sha256(str(self.formula).encode())
+        digest = hashlib.sha256(
+            f"{self.formula} {type(self.scatter).__name__} {self._scale}".encode()
+        )
+        digest.update(getattr(self.formula, "fingerprint", "").encode())
         for array in (self.observed, *self.columns.values(), *self.noise.describe()):
             digest.update(array.ravel("K").data)
         self.fingerprint = digest.hexdigest()
@@ -114,6 +131,7 @@ class Dataset(FromFormula, Likelihood):
         new.columns = {name: column[rows] for name, column in self.columns.items()}
         new._holders = {name: held[rows] for name, held in self._holders.items()}
         new.scatter = self.scatter.select(rows)
+        new._scale = self._scale and Expression(self._scale.text, new.columns)
         templates = {name: np.asarray(term.template)[rows] for name, term in self.linear.items()}
         new.linear = {n: Linear(t, self.linear[n].prior) for n, t in templates.items() if t.any()}
         if isinstance(self.formula, Expression):
@@ -144,7 +162,6 @@ class Dataset(FromFormula, Likelihood):
         if sampled := [name for name in self.linear if name in setting.given]:
             new._sampled = {name: np.asarray(self.linear[name].template) for name in sampled}
             new.linear = {n: term for n, term in self.linear.items() if n not in sampled}
-            new.needs = (*self.needs, *sampled)
             new._settle()
             new.fingerprint = self.fingerprint
         new.amplitudes = tuple(f"{self.name}.{n}" if n in setting.shared else n for n in new.linear)
@@ -153,7 +170,7 @@ class Dataset(FromFormula, Likelihood):
 
     def _reduce(self, setting: Setting) -> None:
         count, formula = len(self.observed), self.formula
-        gaussian = self.scatter if type(self.scatter) is Gaussian else None
+        gaussian = self.scatter if isinstance(self.scatter, Gaussian) and self.standard else None
         if count < _WORTH_REDUCING or not (gaussian and isinstance(formula, Expression)):
             return
         tables = [need for need in self.needs if isinstance(need, At) and len(need.points) > 1]
@@ -191,8 +208,19 @@ class Dataset(FromFormula, Likelihood):
 
     def _solve_whole(self, values: Values) -> tuple[Array, Array]:
         predicted, unphysical = self._predict(values)
-        result, amplitudes = solve(self.noise, self.observed, predicted)
-        return namespace(result).where(unphysical, -math.inf, result), amplitudes
+        if self._scale is None:
+            result, amplitudes = solve(self.noise, self.observed, predicted)
+            return namespace(result).where(unphysical, -math.inf, result), amplitudes
+        scale, xp = self._size(values), namespace(predicted, *values.values())
+        result = self.noise.log_likelihood(0 * self.observed, (predicted - self.observed) / scale)
+        result = result - xp.mean(xp.log(scale), axis=1) * len(self.observed)
+        return xp.where(unphysical | xp.any(scale <= 0, axis=1), -math.inf, result), predicted[
+            :, :0
+        ]
+
+    def _size(self, values: Values) -> Array:
+        """What the noise is multiplied by at each point."""
+        return np.ones((1, 1)) if self._scale is None else self._scale(values)
 
     def solve(self, values: Values) -> tuple[Array, Mapping[str, Array]]:
         if self._reduction is None:
@@ -216,20 +244,54 @@ class Dataset(FromFormula, Likelihood):
         found = self.noise.recover(np.column_stack([solved[n] for n in self.amplitudes]), rng)
         return dict(zip(self.amplitudes, np.ascontiguousarray(found.T), strict=True))
 
-    def residuals(self, values: Values) -> Array:
-        """Residuals in independent units of σ, of shape (n, size)."""
-        return self.noise.residuals(self.observed, self.predict(values))
+    def residuals(self, values: Values, observed: Floats | None = None) -> Array:
+        """In independent units of σ, of shape (n, size). `observed` may have a row a point."""
+        observed, scale = self.observed if observed is None else observed, self._size(values)
+        return self.noise.residuals(observed / scale, self.predict(values) / scale)
 
     def chi2(self, values: Values) -> Array:
-        return sum_of_squares(self.residuals(values))
+        """If the noise's size is a parameter, this includes the price of making it larger."""
+        price = 2 * np.log(self._size(values)).mean(axis=1) * len(self.observed)
+        return sum_of_squares(self.residuals(values)) + price
+
+    def moments(self, values: Values) -> tuple[Floats, Floats]:
+        """Each observation's mean, without the amplitudes that are integrated, and its error."""
+        mean, error = self.noise.moments(self.predict(values))
+        return mean, error * self._size(values)
+
+    def project(self, values: Values) -> Array:
+        """The prediction in units in which a change is as informative as its length."""
+        if self._scale:
+            raise InputError(
+                f"a forecast does not apply to '{self.name}', whose noise is not known."
+            )
+        return self.noise.project(self.predict(values))
 
     def simulate(self, values: Values, rng: np.random.Generator) -> Floats:
-        """Mock observations, one row for each point."""
-        return self.noise.simulate(self.predict(values), rng)
+        """Mock observations, one row for each point, with amplitudes drawn from their priors."""
+        scale = self._size(values)
+        return self.noise.simulate(self.predict(values) / scale, rng) * scale
+
+    def observe(
+        self, values: Values, amplitudes: Floats, rng: np.random.Generator | None
+    ) -> Floats:
+        """The same at these amplitudes, (n, amplitudes); with no `rng`, the mean."""
+        templates = np.reshape(
+            [term.template for term in self.linear.values()], (-1, len(self.observed))
+        )
+        scale = self._size(values)
+        predicted = (self.predict(values) + amplitudes @ templates) / scale
+        return scale * (
+            self.scatter.simulate(predicted, rng) if rng else self.scatter.moments(predicted)[0]
+        )
 
     def describe(self) -> str:
         parts = [f"{self.size} point{'s' * (self.size != 1)}", *self.remarks]
         parts.append(self.citation or str(self.formula))
+        parts += [f"{type(self.scatter).__name__} noise"] * (
+            type(self.scatter) is not Gaussian and not self.citation
+        )
+        parts += [f"sigma = {self._scale}"] * bool(self._scale)
         parts += [f"{name} integrated out, {term.prior}" for name, term in self.linear.items()]
         return "; ".join(parts)
 

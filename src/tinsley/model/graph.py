@@ -58,13 +58,14 @@ def build_graph(
     providers: Mapping[str, Provider],
     factors: Sequence[PriorFactor],
     likelihoods: Sequence[Likelihood],
-    reported: Sequence[str],
+    reported: Sequence[Need],
+    asker: str = "the list of reported values",
 ) -> Graph:
     """Send the needs backwards through the nodes, and order the steps."""
     wiring = _Wiring(providers)
     for component in (*factors, *likelihoods):
         wiring.ask(wiring.needs(component), component.name)
-    wiring.ask(reported, "the list of reported values")
+    wiring.ask(reported, asker)
     wiring.settle()
 
     steps: dict[Component, None] = {}

@@ -28,11 +28,9 @@ def mock(
     mocks = []
     for given, part in zip(model.likelihoods, model.prepared, strict=True):
         assert isinstance(given, Dataset) and isinstance(part, Dataset)
-        predicted = part.predict(values)
-        for name, term in zip(part.amplitudes, part.linear.values(), strict=True):
-            amplitude = truth.get(name, term.centre_and_width[0])
-            predicted = predicted + amplitude * np.asarray(term.template)
-        observed = part.scatter.simulate(predicted, rng) if noise else predicted
+        terms = zip(part.amplitudes, part.linear.values(), strict=True)
+        amplitudes = np.array([[truth.get(name, t.centre_and_width[0]) for name, t in terms]])
+        observed = part.observe(values, amplitudes, rng if noise else None)
         # A data set may take another form in a model, as bbn does with a free Neff.
         source = given if given.size == part.size else part
         mocks.append(source.with_observed(observed[0]).remarked("MOCK observations"))

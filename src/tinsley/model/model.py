@@ -7,9 +7,10 @@ from typing import Any
 
 from tinsley.errors import InputError, nearest, suggestion
 from tinsley.model.components import Likelihood, Node, Series, Setting
+from tinsley.model.description import format_description
 from tinsley.model.functions import FormulaLike, Function
 from tinsley.model.graph import Graph, Provider, build_graph, index_providers
-from tinsley.model.keys import At, Quantity
+from tinsley.model.keys import At, Need, Quantity, name_of
 from tinsley.model.likelihoods import LogLikelihood
 from tinsley.model.nodes import Cut, Definition, PriorFactor
 from tinsley.model.parameters import Fixed, Free, Parameters, names_in, parse_parameter
@@ -28,6 +29,8 @@ class Theory:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     remarks: Mapping[str, str] = field(default_factory=dict)
     """What a reader should know of a default."""
+    unmeasured: frozenset[str] = frozenset()
+    """What may not be asked for, since it would rest on a default that is only a stand-in."""
     series: Callable[[At], Series | None] = lambda table: None
     """A short series for one of its functions at many points, if it has one."""
 
@@ -38,7 +41,7 @@ class Model:
 
     In `parameters` a prior frees a name, a number fixes it, and an expression or a function defines
     it from others. `require` lists hard cuts and `prior_factors` soft ones; both renormalise the
-    prior. `derived` values are reported beside the parameters.
+    prior. `derived` values are reported beside the parameters. `labels` are LaTeX for plots.
     """
 
     parameters: Parameters
@@ -47,6 +50,7 @@ class Model:
     require: Sequence[FormulaLike] = ()
     prior_factors: Sequence[PriorFactor] = ()
     derived: Mapping[str, FormulaLike] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
     theory: Theory = Theory()
 
     graph: Graph = field(init=False, repr=False)
@@ -61,7 +65,7 @@ class Model:
 
         for name in ("likelihoods", "require", "prior_factors"):
             freeze(name, as_tuple(getattr(self, name)))
-        for name in ("parameters", "derived"):
+        for name in ("parameters", "derived", "labels"):
             if not isinstance(getattr(self, name), Mapping):
                 raise InputError(f"{name} must be a dict, with names as its keys.")
             freeze(name, dict(getattr(self, name)))
@@ -74,6 +78,8 @@ class Model:
         freeze(
             "_providers", index_providers([*given, *derived, *self.theory.nodes], self._defaults)
         )
+        for part in (*self.likelihoods, *self.factors, *derived):
+            self._check_measured(part.needs, part.name)
         setting = self._setting(given)
         freeze("prepared", tuple(part.prepare(setting) for part in self.likelihoods))
         graph = build_graph(self._providers, self.factors, self.prepared, list(self.derived))
@@ -82,6 +88,9 @@ class Model:
         extras = [name for name in self.theory.reported if self._comes_free(name, graph)]
         freeze("reported", tuple(dict.fromkeys([*defined, *extras, *self.derived])))
         freeze("graph", build_graph(self._providers, self.factors, self.prepared, self.reported))
+        amplitudes = [name for part in self.prepared for name in part.amplitudes]
+        for name in self.labels.keys() - {*self._providers, *amplitudes}:
+            raise InputError(f"there is no '{name}' to label.{suggestion(name, self.graph.asked)}")
 
     @classmethod
     def from_function(
@@ -93,6 +102,7 @@ class Model:
         require: Sequence[FormulaLike] = (),
         prior_factors: Sequence[PriorFactor] = (),
         derived: Mapping[str, FormulaLike] | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> "Model":
         """A model from ln L as a function of one array, whose entries follow the order of `priors`.
 
@@ -108,6 +118,7 @@ class Model:
             require=require,
             prior_factors=prior_factors,
             derived=derived or {},
+            labels=labels or {},
         )
 
     @property
@@ -123,6 +134,23 @@ class Model:
                 if defaults.setdefault(name, prior) != prior and name not in self.parameters:
                     raise InputError(f"'{name}' has two different defaults; set it yourself.", name)
         return [parse_parameter(*entry) for entry in defaults.items()]
+
+    def _check_measured(self, needs: Iterable[Need], asker: str) -> None:
+        for name in self.theory.unmeasured.intersection(map(name_of, needs)):
+            if not self.theory.remarks.keys() <= self.parameters.keys():
+                raise InputError(
+                    f"'{asker}' needs {name}, but this model was built for data that do not "
+                    f"measure {', '.join(self.theory.remarks)}. Ask for what is free of it, such "
+                    "as E(z) or DM_over_rd(z), or build a model with data that do.",
+                    asker,
+                )
+
+    def quantity(self, name: str) -> Quantity | None:
+        """How a name is shown."""
+        known = self.theory.quantities.get(name)
+        if name in self.labels:
+            return Quantity(str(self.labels[name]).strip("$"), known.unit if known else "")
+        return known
 
     def _setting(self, given: Iterable[Provider]) -> Setting:
         values = {n: p.value if isinstance(p, Fixed) else None for p in given for n in p.provides}
@@ -166,6 +194,11 @@ class Model:
     def prior_target(self, factors: Sequence[PriorFactor]) -> GraphTarget:
         """Some of the prior's factors alone, over just the parameters that they depend on."""
         return GraphTarget(build_graph(self._providers, factors, (), ()), ())
+
+    def theory_target(self, needs: Sequence[Need], asker: str) -> GraphTarget:
+        """What computes these values alone. They are NaN at a point that is unphysical for them."""
+        self._check_measured(needs, asker)
+        return GraphTarget(build_graph(self._providers, (), (), needs, asker), ())
 
     def with_priors(self, changes: Parameters) -> "Model":
         """A copy in which these parameters are set anew."""
@@ -217,16 +250,6 @@ class Model:
 
     def __str__(self) -> str:
         return format_description(self.describe())
-
-
-def format_description(sections: Mapping[str, Mapping[str, str]]) -> str:
-    """A model's description as text."""
-    width = max((len(k) for lines in sections.values() for k, v in lines.items() if v), default=0)
-    rows = []
-    for title, lines in sections.items():
-        rows.append(title)
-        rows += [f"  {name:{width}}  {text}".rstrip() for name, text in lines.items()]
-    return "\n".join(rows)
 
 
 def as_tuple(given: Any) -> tuple[Any, ...]:

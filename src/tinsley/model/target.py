@@ -60,11 +60,11 @@ class GraphTarget:
         return any(type(step) is PriorFactor for step in self.graph.steps)
 
     def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
-        return self._run(x, reuse)[0]
+        return self.run(x, reuse)[0]
 
     def values(self, x: Floats) -> Values:
         """Everything that the graph computes, for those rows of x that are allowed."""
-        return self._run(x)[1]
+        return self.run(x)[1]
 
     def point(self, named: Mapping[str, float], what: str) -> Floats:
         """The row for a user's values of the free parameters, which the prior must allow."""
@@ -85,7 +85,8 @@ class GraphTarget:
         found = [part.recover(samples, rng) for part in self.likelihoods]
         return dict(samples) | {name: column for part in found for name, column in part.items()}
 
-    def _run(self, x: Floats, reuse: Evaluation | None = None) -> tuple[Evaluation, Values]:
+    def run(self, x: Floats, reuse: Evaluation | None = None) -> tuple[Evaluation, Values]:
+        """The results of both `evaluate` and `values`."""
         count, unchanged = len(x), self._unchanged(x, reuse)
         with np.errstate(all="ignore"):
             result = Evaluation(

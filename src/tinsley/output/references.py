@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tinsley.inference.fit import Fit, posterior_of
+from tinsley.inference.result import Fit, posterior_of
 from tinsley.posterior.posterior import Posterior
 
 _ARXIV = re.compile(r"\b\d{4}\.\d{4,5}\b")

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tinsley.errors import InputError
-from tinsley.inference.fit import Fit, posterior_of
+from tinsley.inference.result import Fit, posterior_of
 from tinsley.output.references import bibtex
 from tinsley.posterior.posterior import BestFit, Column, DataInfo, Estimate, Posterior, Record
 from tinsley.posterior.summary import strict
@@ -65,6 +65,7 @@ def save(
         log_likelihoods=np.array(list(posterior.log_likelihoods.values())),
         log_prior=posterior.log_prior,
         blocks=np.empty(0, dtype=np.int64) if posterior.blocks is None else posterior.blocks,
+        chains=np.empty(0, dtype=np.int64) if posterior.chains is None else posterior.chains,
     )
     manifest = _manifest(posterior) | {
         "samples_sha256": hashlib.sha256(buffer.getvalue()).hexdigest()
@@ -110,18 +111,8 @@ def _manifest(posterior: Posterior) -> dict[str, Any]:
     }
 
 
-def load(path: str | os.PathLike[str]) -> Posterior:
-    """The posterior in a run's folder. Reading it runs no code."""
-    folder = Path(path)
-    if folder.name in (MANIFEST, SAMPLES) and folder.is_file():
-        folder = folder.parent
-    if not (folder / MANIFEST).is_file():
-        state = (
-            f"has no {MANIFEST}, so it is not a Tinsley run"
-            if folder.exists()
-            else "does not exist"
-        )
-        raise InputError(f"{folder} {state}.")
+def load_run(folder: Path) -> Posterior:
+    """The posterior in a run's folder."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
@@ -161,6 +152,7 @@ def _posterior(manifest: dict[str, Any], arrays: Any) -> Posterior:
         weights=arrays["weights"],
         weight_kind=manifest["weight_kind"],
         blocks=arrays["blocks"] if len(arrays["blocks"]) else None,
+        chains=arrays["chains"] if len(arrays.get("chains", ())) else None,
         log_likelihoods=dict(zip(data, arrays["log_likelihoods"], strict=True)),
         log_prior=arrays["log_prior"],
         columns=columns,

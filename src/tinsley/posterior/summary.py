@@ -1,13 +1,15 @@
-"""The default report of a posterior, as text and as JSON."""
+"""The default report of a posterior, as text, HTML and JSON."""
 
+import html
 import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinsley.posterior.marginals import LEVELS, UNKNOWN, Marginal, marginal, unwrapped
-from tinsley.posterior.text import paragraph, rounded, table
+from tinsley.posterior.marginals import LEVELS, Interval, Marginal, figures_as_dict
+from tinsley.posterior.text import html_table, paragraph, rounded, table
+from tinsley.stats.weights import mean_and_std
 
 if TYPE_CHECKING:
     from tinsley.posterior.posterior import Posterior
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 # Of the peak. A Gaussian falls to this at 2.1σ, so the edge then moves the 95% interval.
 PRESSING_DENSITY = 0.1
 _LOOSE_WIDTH = 0.04  # the relative error of a standard deviation
+_SMALLEST_MODE = 0.01
 
 
 class Summary:
@@ -22,40 +25,55 @@ class Summary:
 
     def __init__(self, posterior: "Posterior") -> None:
         self._posterior = posterior
-        self.parameters = {name: _marginal(posterior, name) for name in posterior.columns}
-        self.notes = [*self._notes_on_columns(), *posterior.record.notes]
+        self.parameters = posterior.marginals
+        notes = [note for name in self.parameters for note in self._notes_on(name)]
+        self.notes = [*notes, *posterior.record.notes]
 
-    def _notes_on_columns(self) -> list[str]:
+    def _notes_on(self, name: str) -> list[str]:
+        found, column = self.parameters[name], self._posterior.columns[name]
+        if found is None:
+            return [f"{name} is not a finite number at some samples, so it is not summed up."]
         notes = []
-        for name, found in self.parameters.items():
-            column = self._posterior.columns[name]
-            if found is None:
-                notes.append(
-                    f"{name} is not a finite number at some samples, so it is not summed up."
-                )
-                continue
-            if (
-                found.errors.std > _LOOSE_WIDTH * found.std
-                and self._posterior.record.effective_samples > 2000
-            ):
-                notes.append(
-                    f"{name} has long tails, so its std is poorly known; quote an interval."
-                )
-            if column.equals_prior:
-                notes.append(
-                    f"The posterior of {name} equals its prior: the data do not measure it."
-                )
-            else:
-                edges = zip(
-                    ("lower", "upper"), (column.low, column.high), found.edge_density, strict=True
-                )
-                notes += [
-                    f"{name} presses on the {side} edge of its prior, {edge:g} (the density there "
-                    f"is {density:.0%} of the peak), so its limits depend on that prior."
-                    for side, edge, density in edges
-                    if density > PRESSING_DENSITY
-                ]
-        return notes
+        if found.modes:
+            notes.append(f"{name} has {len(found.modes)} separate modes; quote them, not a mean.")
+        elif (
+            found.errors.std > _LOOSE_WIDTH * found.std
+            and self._posterior.record.effective_samples > 2000
+        ):
+            notes.append(f"{name} has long tails, so its std is poorly known; quote an interval.")
+        if column.equals_prior:
+            return [
+                *notes,
+                f"The posterior of {name} equals its prior: the data do not measure it.",
+            ]
+        edges = zip(("lower", "upper"), (column.low, column.high), found.edge_density, strict=True)
+        return notes + [
+            f"{name} presses on the {side} edge of its prior, {edge:g} (the density there "
+            f"is {density:.0%} of the peak), so its limits depend on that prior."
+            for side, edge, density in edges
+            if density > PRESSING_DENSITY
+        ]
+
+    @property
+    def modes(self) -> list[dict[str, Any]]:
+        """The joint modes that the marginals show, largest first: `mass`, `mean` and `std`."""
+        posterior = self._posterior
+        split = {n: m.valleys for n in posterior.sampled if (m := self.parameters[n]) and m.valleys}
+        if not split:
+            return []
+        sides = [np.searchsorted(valleys, posterior.unwrapped(n)) for n, valleys in split.items()]
+        which = np.unique(sides, axis=1, return_inverse=True)[1].ravel()
+        masses = np.bincount(which, posterior.weights)
+        found = []
+        for mode in sorted(np.flatnonzero(masses >= _SMALLEST_MODE), key=lambda k: -masses[k]):
+            rows = which == mode
+            figures = {
+                name: mean_and_std(posterior.unwrapped(name)[rows], posterior.weights[rows])
+                for name in posterior.sampled
+            }
+            mean, std = ({name: pair[k] for name, pair in figures.items()} for k in range(2))
+            found.append({"mass": float(masses[mode]), "mean": mean, "std": std})
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that strict JSON can hold; None where one does not exist."""
@@ -66,10 +84,11 @@ class Summary:
                 "converged": posterior.converged,
                 "effective_samples": record.effective_samples,
                 "likelihood_calls": record.likelihood_calls,
-                "slow_theory_calls": 0,
+                "slow_theory_calls": None if posterior.foreign else 0,
                 "log_evidence": asdict(evidence) if evidence else {"value": None, "error": None},
                 "best_fit": {"chi2": best.chi2, **asdict(best)},
                 "parameters": {name: _as_dict(found) for name, found in self.parameters.items()},
+                "modes": self.modes,
                 "sampled": posterior.sampled,
                 "fixed": dict(posterior.fixed),
                 "method": record.method,
@@ -81,57 +100,74 @@ class Summary:
             }
         )
 
-    def __str__(self) -> str:
+    @property
+    def status(self) -> list[str]:
+        """The evidence, and how the run went."""
         posterior, record = self._posterior, self._posterior.record
-        status = (
-            f"{'Converged' if posterior.converged else 'NOT CONVERGED'}: "
-            f"{record.effective_samples:,.0f} effective samples from {record.likelihood_calls:,} "
-            f"likelihood calls ({record.method}, seed {record.seed})"
-        )
+        verdict = {True: "Converged", False: "NOT CONVERGED", None: "No fault found"}
+        samples = f"{record.effective_samples:,.0f} effective samples"
+        if posterior.foreign:
+            spread = record.diagnostics.get("r_minus_1")
+            detail = f"in {len(posterior):,} rows ({record.method}"
+            detail += ")" if spread is None else f", R − 1 = {spread:.2g})"
+        else:
+            detail = f"from {record.likelihood_calls:,} likelihood calls "
+            detail += f"({record.method}, seed {record.seed})"
         evidence = [f"ln Z = {posterior.log_evidence}"] if posterior.log_evidence else []
-        messages = [
-            paragraph(label, text)
-            for label, texts in (
-                ("PROBLEM", record.problems),
-                ("WARNING", record.warnings),
-                ("Note", self.notes),
+        return [*evidence, f"{verdict[posterior.converged]}: {samples} {detail}"]
+
+    @property
+    def messages(self) -> list[tuple[str, str]]:
+        """Problems, warnings and notes, each with its label."""
+        record = self._posterior.record
+        kinds = (("PROBLEM", record.problems), ("WARNING", record.warnings), ("Note", self.notes))
+        return [(label, text) for label, texts in kinds for text in texts]
+
+    def __str__(self) -> str:
+        parts = ["\n".join([table(self._constraints()), *self._footnotes()])]
+        if rows := self._fit():
+            plain = all(info.standard for info in self._posterior.data.values())
+            parts.append(
+                table(rows)
+                + "\nWith no Gaussian noise of known size, χ² is −2 ln L up to a constant."
+                * (not plain)
             )
-            for text in texts
-        ]
-        parts = [self._constraints(), self._fit(), "\n".join([*evidence, status, *messages])]
+        parts.append("\n".join([*self.status, *(paragraph(*entry) for entry in self.messages)]))
         return "\n\n".join(parts)
 
     __repr__ = __str__
 
-    def _constraints(self) -> str:
+    def _repr_html_(self) -> str:
+        lines = [*self.status, *(f"{label}: {text}" for label, text in self.messages)]
+        parts = [html_table(self._constraints()), *map(_small, self._footnotes())]
+        parts += [html_table(rows) for rows in [self._fit()] if rows]
+        return "\n".join([*parts, *(f"<p>{html.escape(line)}</p>" for line in lines)])
+
+    def _constraints(self) -> list[list[str]]:
         posterior = self._posterior
-        rows = [["", "mean", "std", "median", "mode", *(f"{p}%" for p in LEVELS), "best fit"]]
+        best = "best fit" if math.isfinite(posterior.best_fit.spread) else "best sample"
+        rows = [["", "mean", "std", "median", "mode", *(f"{p}%" for p in LEVELS), best]]
         for name, found in self.parameters.items():
             column = posterior.columns[name]
-            title = (
-                name + (f" [{column.unit}]" if column.unit else "") + " *" * (not column.sampled)
-            )
+            title = name + f" [{column.unit}]" * bool(column.unit) + " *" * (not column.sampled)
+            value = posterior.best_fit.values[name]
+            if found and column.periodic:
+                value = found.mean + math.remainder(value - found.mean, np.ptp(column.bounds))
             if found is None:
                 rows.append([title, *"-" * (len(rows[0]) - 1)])
-                continue
-            # The spread of the bulk, which a long tail does not inflate.
-            error = min(found.std, found.intervals[68][1] - found.intervals[68][0]) or found.std
-            rows.append(
-                [
-                    title,
-                    *(rounded(x, error) for x in (found.mean, found.std, found.median, found.mode)),
-                    *(
-                        f"[{rounded(low, error)}, {rounded(high, error)}]"
-                        for low, high in found.intervals.values()
-                    ),
-                    rounded(posterior.best_fit.values[name], error),
+            elif not found.modes:
+                rows.append([title, *_cells(found), _number(value, precision_of(found))])
+            else:
+                error = min(map(precision_of, found.modes))
+                rows.append([title, *[""] * (len(rows[0]) - 2), _number(value, error)])
+                rows += [
+                    [f"  {mode.mass:.0%} in a mode", *_cells(mode), ""] for mode in found.modes
                 ]
-            )
-        derived = len(posterior.sampled) < len(posterior.columns)
-        return "\n".join([table(rows), *["* derived"] * derived, *self._precision()])
+        return rows
 
-    def _precision(self) -> list[str]:
-        """The largest Monte Carlo error of each kind of figure; the JSON has every one."""
+    def _footnotes(self) -> list[str]:
+        """With the largest Monte Carlo error of each kind of figure; the JSON has every one."""
+        posterior = self._posterior
         ratios = [
             np.array([e.mean, e.std, e.median, e.mode, *map(max, e.intervals.values())]) / found.std
             for found in self.parameters.values()
@@ -140,10 +176,13 @@ class Summary:
         kinds = ("mean", "std", "median", "mode", *(f"{p}%" for p in LEVELS))
         worst = zip(kinds, np.max(ratios, axis=0), strict=True) if ratios else ()
         parts = ", ".join(f"{kind} {ratio:.3f}" for kind, ratio in worst)
-        return [f"Monte Carlo errors in units of std, at most: {parts}"] if parts else []
+        notes = ["* derived"] * (len(posterior.sampled) < len(posterior.columns))
+        return notes + [f"Monte Carlo errors in units of std, at most: {parts}"] * bool(parts)
 
-    def _fit(self) -> str:
+    def _fit(self) -> list[list[str]]:
         best, data = self._posterior.best_fit, self._posterior.data
+        if not math.isfinite(best.chi2):
+            return []
         rows = [["", "best χ²", "points"]]
         rows += [
             [name, f"{chi2:z.3f}", str(data[name].size or "-")]
@@ -152,25 +191,49 @@ class Summary:
         sizes = [info.size or 0 for info in data.values()]
         if len(data) > 1:
             rows.append(["total", f"{best.chi2:z.3f}", str(sum(sizes)) if all(sizes) else "-"])
-        return table(rows) + "\nFor a bare likelihood, χ² is −2 ln L." * (not all(sizes))
+        return rows
 
 
-def _marginal(posterior: "Posterior", name: str) -> Marginal | None:
-    column, values, weights = posterior.columns[name], posterior[name], posterior.weights
-    if column.periodic and column.low is not None and column.high is not None:
-        values = unwrapped(values, weights, column.low, column.high)
-        return marginal(values, weights, posterior.blocks, None, None)
-    return marginal(values, weights, posterior.blocks, column.low, column.high)
+def precision_of(found: Marginal) -> float:
+    """The spread of the bulk, which a long tail does not inflate."""
+    bulk = found.interval(68, "equal_tail")
+    return min(found.std, bulk.high - bulk.low) or found.std
+
+
+def interval_text(found: Interval, error: float) -> str:
+    """As "[low, high]", or "< high", or "> low"."""
+    low, high = rounded(found.low, error), rounded(found.high, error)
+    texts = {"upper_limit": f"< {high}", "lower_limit": f"> {low}", "unconstrained": "any"}
+    return texts.get(found.kind, f"[{low}, {high}]")
+
+
+def _number(value: float, error: float) -> str:
+    return "-" if math.isnan(value) else rounded(value, error)
+
+
+def _small(text: str) -> str:
+    return f"<small>{html.escape(text)}</small><br>"
+
+
+def _cells(found: Marginal) -> list[str]:
+    error = precision_of(found)
+    figures = [rounded(x, error) for x in (found.mean, found.std, found.median, found.mode)]
+    return figures + [interval_text(interval, error) for interval in found.usual.values()]
 
 
 def _as_dict(found: Marginal | None) -> dict[str, Any]:
-    return (found or UNKNOWN).to_dict() | {"errors": (found.errors if found else UNKNOWN).to_dict()}
+    usual, modes = (found.usual, found.modes) if found else ({}, [])
+    return figures_as_dict(found) | {
+        "interval_kinds": {str(level): interval.kind for level, interval in usual.items()},
+        "errors": figures_as_dict(found.errors if found else None),
+        "modes": [{"mass": mode.mass} | figures_as_dict(mode) for mode in modes],
+    }
 
 
 def strict(value: Any) -> Any:
     """A copy of nested plain data in which NaN and infinities are None."""
     if isinstance(value, dict):
         return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [strict(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,5 +1,6 @@
 """Numbers and tables as plain text."""
 
+import html
 import math
 import textwrap
 from collections.abc import Sequence
@@ -25,6 +26,16 @@ def table(rows: Sequence[Sequence[str]]) -> str:
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
         for row in rows
     )
+
+
+def html_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the heading."""
+    lines = [
+        "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
+        for tag, row in zip(["th", *["td"] * len(rows)], rows, strict=False)
+    ]
+    head, *body = (f"<tr>{line}</tr>" for line in lines)
+    return "\n".join([f"<table><thead>{head}</thead><tbody>", *body, "</tbody></table>"])
 
 
 def paragraph(label: str, text: str) -> str:

@@ -40,6 +40,8 @@ class Draws:
     """Local maxima, highest first, if the method looked for any."""
     blocks: Indices | None = None
     """For each point, a number shared by all that are correlated with it; None if none are."""
+    chains: Indices | None = None
+    """For Markov chains, each point's chain. The points are in order, a chain at a time."""
     notes: tuple[str, ...] = ()
     unseen_calls: int = 0
     """Likelihood calls made inside compiled code, which no executor could count."""

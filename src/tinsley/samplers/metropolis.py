@@ -166,6 +166,7 @@ class Metropolis:
             problems=tuple(problems),
             prior_draws=state.prior_draws,
             peaks=state.peaks,
+            chains=chain[order],
             blocks=blocks_of(chain, step, chains, cycles)[order],
             diagnostics=state.mixing.diagnostics()
             | {"chains": chains, "steps": cycles, "acceptance": len(points) / rows.size},

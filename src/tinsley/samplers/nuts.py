@@ -174,6 +174,7 @@ class Nuts:
             problems=tuple(problems),
             prior_draws=state.prior_draws,
             peaks=peaks,
+            chains=order % CHAINS,
             blocks=blocks_of(order % CHAINS, order // CHAINS, CHAINS, steps),
             unseen_calls=state.gradients,
             diagnostics=state.mixing.diagnostics()

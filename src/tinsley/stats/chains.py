@@ -4,11 +4,12 @@ Draws of one quantity have shape (chains, steps).
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from tinsley.arrays import Floats
-from tinsley.stats.weights import TAIL_LEVELS
+from tinsley.arrays import Floats, Indices
+from tinsley.stats.weights import TAIL_LEVELS, mean_and_covariance
 
 
 def _split(draws: Floats) -> Floats:
@@ -79,3 +80,40 @@ def gelman_rubin(draws: Floats) -> float:
     within = np.linalg.qr(centred / scales).R / math.sqrt(len(centred) - len(draws))
     between = np.linalg.lstsq(np.transpose(within), ((means - means.mean(axis=0)) / scales).T)[0]
     return float(np.linalg.norm(between, 2) ** 2 / (len(draws) - 1))
+
+
+def weighted_gelman_rubin(
+    columns: Sequence[Floats], weights: Floats, chains: Indices, blocks: Indices
+) -> tuple[float, float]:
+    """R − 1 of weighted chains; and the smallest ESS, from the scatter of the blocks' means.
+
+    Chains and blocks are runs of rows, and each block lies within one chain.
+    """
+    starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+    masses, means, scatter = np.add.reduceat(weights, starts), [], []
+    for rows in map(slice, starts, [*starts[1:], None]):
+        mean, covariance = mean_and_covariance(
+            np.transpose([c[rows] for c in columns]), weights[rows]
+        )
+        means.append(mean)
+        scatter.append(covariance)
+    centred = np.array(means) - masses @ means
+    whole = np.tensordot(masses, scatter, 1) + (centred.T * masses) @ centred
+    errors = masses**2 @ centred**2 * len(masses) / max(len(masses) - 1, 1)
+    size = float((np.diag(whole) / np.maximum(errors, 1e-300)).min())
+
+    members = (chains[starts] == np.unique(chains[starts])[:, None]) * masses
+    shares = members.sum(axis=1)
+    if len(shares) < 2:
+        return math.inf, size
+    offsets = members @ centred / shares[:, None]
+    scales = np.sqrt(np.diag(whole))
+    within = (whole - (offsets.T * shares) @ offsets) / scales / scales[:, None]
+    # A direction in which nothing varies, as with two copies of a column, is left out.
+    variances, directions = np.linalg.eigh(whole / scales / scales[:, None])
+    basis = directions[:, variances > 1e-9]
+    between = (offsets - offsets.mean(axis=0)) / scales @ basis
+    ratio = between @ np.linalg.solve(
+        basis.T @ within @ basis + 1e-14 * np.eye(basis.shape[1]), between.T
+    )
+    return float(np.linalg.eigvalsh(ratio)[-1] / (len(shares) - 1)), size

@@ -36,11 +36,13 @@ class Linear:
         return (self.prior.low + self.prior.high) / 2, (self.prior.high - self.prior.low) / 2
 
 
-class Marginalised:
+class Marginalised(Noise):
     """Gaussian noise for `count` observations, averaged over the amplitudes' priors.
 
     Normal amplitudes add T S Tᵀ to the covariance. One uniform amplitude leaves an error function.
     """
+
+    standard = True
 
     def __init__(self, noise: Gaussian, linear: Mapping[str, Linear], count: int) -> None:
         self._noise, self._names = noise.sized(count), list(linear)
@@ -79,10 +81,9 @@ class Marginalised:
             return white
         return white - (white @ self._directions.T * self._shrink) @ self._directions
 
-    @property
-    def errors(self) -> Floats:
-        """At known amplitudes."""
-        return self._noise.errors
+    def moments(self, predicted: Floats) -> tuple[Floats, Floats]:
+        """With the amplitudes held at zero."""
+        return self._noise.moments(predicted)
 
     def sized(self, count: int) -> "Marginalised":
         self._noise.sized(count)

@@ -1,7 +1,6 @@
 """Noise models: how observations scatter about a prediction."""
 
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,42 +11,66 @@ from tinsley.stats.covariance import cholesky_factor, triangular_inverse
 from tinsley.stats.special import LOG_2PI
 
 
-class Noise(Protocol):
+class Noise:
     """Observations have shape (m,) and predictions (n, m)."""
 
-    @property
-    def errors(self) -> Floats:
-        """Each observation's own standard deviation."""
+    standard = False
+    """Whether the residuals are, near enough, standard normal deviates."""
+    scale: str | None = None
+    """An expression that this noise, then of unit size, is to be multiplied by."""
+
+    def scaled(self, sigma: Floats) -> "Noise":
+        """With these numbers in place of its `scale`."""
+        raise NotImplementedError
+
+    def check(self, observed: Floats) -> None:
+        """Refuse observations that this noise cannot give."""
+
+    def moments(self, predicted: Floats) -> tuple[Floats, Floats]:
+        """Each observation's mean and standard deviation."""
+        raise NotImplementedError
 
     def sized(self, count: int) -> "Noise":
         """This noise for `count` observations, or an error if it cannot describe that many."""
+        raise NotImplementedError
 
     def select(self, rows: Mask) -> "Noise":
         """The noise of these observations alone."""
+        raise NotImplementedError
 
     def log_likelihood(self, observed: Floats, predicted: Array) -> Array:
         """The normalised ln p(observed | predicted)."""
+        raise NotImplementedError
 
     def residuals(self, observed: Floats, predicted: Array) -> Array:
         """Residuals in independent units of σ; their squares add up to χ²."""
+        raise NotImplementedError
 
     def project(self, predicted: Array) -> Array:
         """Predictions in the units in which a change is as informative as its length."""
+        raise NotImplementedError
 
     def simulate(self, predicted: Floats, rng: np.random.Generator) -> Floats:
         """Mock observations, one row for each prediction."""
+        raise NotImplementedError
 
     def describe(self) -> tuple[Floats, ...]:
         """The numbers that define it, for a fingerprint."""
+        raise NotImplementedError
 
 
-class Gaussian:
-    """Gaussian noise, by `sigma` (one number, or one a point), a `covariance` or its inverse."""
+class Gaussian(Noise):
+    """Gaussian noise, by `sigma` (one number, or one a point), a `covariance` or its inverse.
+
+    In a data set `sigma` may be an expression of columns and parameters, for noise of unknown size.
+    """
+
+    standard = True
 
     def __init__(
         self,
         *,
-        sigma: ArrayLike | None = None,
+        sigma: ArrayLike | str | None = None,
         covariance: ArrayLike | None = None,
         inverse_covariance: ArrayLike | None = None,
     ) -> None:
@@ -55,17 +78,19 @@ class Gaussian:
             raise InputError("Gaussian noise takes either sigma, covariance or inverse_covariance.")
         self.whitening: Floats
         """W, triangular with W Wᵀ the inverse covariance; or 1 / sigma."""
-        if sigma is not None:
+        if isinstance(sigma, str):
+            self.scale, self.whitening = sigma, np.ones(())
+        elif sigma is not None:
             self.whitening = 1 / positive_scales(sigma, "sigma")
         elif covariance is not None:
             self.whitening = triangular_inverse(cholesky_factor(covariance)).T
         elif inverse_covariance is not None:
             self.whitening = cholesky_factor(inverse_covariance, "the inverse covariance")
 
-    @classmethod
-    def from_whitening(cls, whitening: Floats) -> "Gaussian":
+    @staticmethod
+    def from_whitening(whitening: Floats) -> "Gaussian":
         """The noise that has this `whitening`."""
-        noise = cls.__new__(cls)
+        noise = Gaussian.__new__(Gaussian)
         noise.whitening = whitening
         return noise
 
@@ -90,7 +115,14 @@ class Gaussian:
 
     @property
     def errors(self) -> Floats:
+        """Each observation's own standard deviation."""
         return np.linalg.norm(self._colouring, axis=0) if self.correlated else self._colouring
+
+    def moments(self, predicted: Floats) -> tuple[Floats, Floats]:
+        return predicted, self.errors
+
+    def scaled(self, sigma: Floats) -> "Gaussian":
+        return Gaussian(sigma=sigma)
 
     def sized(self, count: int) -> "Gaussian":
         if self.whitening.ndim == 0:

@@ -12,12 +12,14 @@ from tinsley.stats.noise import Gaussian, Noise, sum_of_squares
 from tinsley.stats.weights import mean_and_covariance
 
 
-class Tabulated:
+class Tabulated(Noise):
     """A likelihood of a few predictions on an even grid between `limits`, and zero off it.
 
     It is the likelihood of observing `centre`. Other observations shift the table with them, which
     makes it a density in the observations, and so gives it mocks.
     """
+
+    standard = True
 
     def __init__(self, limits: Floats, log_table: Floats, centre: Floats | None = None) -> None:
         self._limits, self._table = limits, log_table - log_table.max()
@@ -35,9 +37,8 @@ class Tabulated:
         weights = np.exp(self._table.ravel()[cells])
         return Gaussian(covariance=mean_and_covariance(self._places(cells), weights)[1])
 
-    @property
-    def errors(self) -> Floats:
-        return self._gaussian.errors
+    def moments(self, predicted: Floats) -> tuple[Floats, Floats]:
+        return self._gaussian.moments(predicted)
 
     def _log_ratio(self, observed: Floats, predicted: Array) -> Array:
         """ln L over its peak, by linear interpolation along each axis."""
@@ -84,20 +85,22 @@ class Tabulated:
         return self._limits, self._table
 
 
-class Blocks:
+class Blocks(Noise):
     """Independent noises, each with the number of observations that it covers."""
 
     def __init__(self, parts: Sequence[tuple[Noise, int]]) -> None:
         self._parts = parts
+        self.standard = all(noise.standard for noise, _ in parts)
 
     def _each(self) -> Iterator[tuple[Noise, slice]]:
         ends = itertools.accumulate(count for _, count in self._parts)
         for (noise, count), end in zip(self._parts, ends, strict=True):
             yield noise, slice(end - count, end)
 
-    @property
-    def errors(self) -> Floats:
-        return np.concatenate([noise.errors for noise, _ in self._parts])
+    def moments(self, predicted: Floats) -> tuple[Floats, Floats]:
+        parts = [np.broadcast_arrays(*n.moments(predicted[:, own])) for n, own in self._each()]
+        means, errors = np.concatenate(parts, axis=2)
+        return means, errors
 
     def sized(self, count: int) -> "Blocks":
         return self
@@ -107,10 +110,14 @@ class Blocks:
         return Blocks([(n if own.all() else n.select(own), int(own.sum())) for n, own in kept])
 
     def log_likelihood(self, observed: Floats, predicted: Array) -> Array:
-        return sum(n.log_likelihood(observed[own], predicted[:, own]) for n, own in self._each())
+        return sum(
+            n.log_likelihood(observed[..., own], predicted[:, own]) for n, own in self._each()
+        )
 
     def residuals(self, observed: Floats, predicted: Array) -> Array:
-        return np.hstack([n.residuals(observed[own], predicted[:, own]) for n, own in self._each()])
+        return np.hstack(
+            [n.residuals(observed[..., own], predicted[:, own]) for n, own in self._each()]
+        )
 
     def project(self, predicted: Array) -> Array:
         return np.hstack([noise.project(predicted[:, own]) for noise, own in self._each()])

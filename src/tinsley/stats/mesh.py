@@ -1,4 +1,4 @@
-"""Integrals over x = ln (1 + z) on a mesh that each point refines for itself.
+"""Integrals over x on a mesh that each point refines for itself.
 
 A user's function may have a step whose place is a parameter, which no fixed grid resolves.
 Tables have shape (cell, node, point), and the last axis has length 1 while all points share a mesh.
@@ -16,11 +16,6 @@ from tinsley.arrays import Floats, Indices, Mask
 Integrand = Callable[[Floats, Indices], Floats]
 """From x, (m, 1) or (m, k), and the k points that its columns belong to, to values (m, k)."""
 
-# Back to a = 1e-8, before which no time to speak of has passed.
-_EDGES = np.array(
-    [0, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.95, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6, 7, 8.5, 10, 12, 15]
-)
-_LAST_EDGE = 18.5
 _TOLERANCE = 3e-7
 _PARTS = 4
 _MOST_LEVELS, _MOST_CUTS = 16, 300
@@ -59,7 +54,7 @@ class Mesh:
         return samples.reshape(len(self.widths), _ORDER, -1)
 
     def totals(self, samples: Floats) -> Floats:
-        """The integral from 0 to each edge."""
+        """The integral from the start to each edge."""
         parts = _TO_NODES[-1] @ self._by_cell(samples) * self.widths
         return np.concatenate([np.zeros_like(parts[:1]), np.cumsum(parts, axis=0)])
 
@@ -68,12 +63,12 @@ class Mesh:
         return np.abs(_TO_SERIES[-2:] @ self._by_cell(samples)).sum(axis=1) * self.widths
 
     def to_nodes(self, samples: Floats) -> Floats:
-        """The integral from 0 to each node."""
+        """The integral from the start to each node."""
         within = _TO_NODES @ self._by_cell(samples) * self.widths[:, None]
         return (self.totals(samples)[:-1, None] + within).reshape(len(samples), -1)
 
     def to(self, x: Floats, samples: Floats) -> Floats:
-        """The integral from 0 to each x, (len(x), points)."""
+        """The integral from the start to each x, (len(x), points)."""
         order, count = np.argsort(x), self.edges.shape[1]
         passed = np.searchsorted(x[order], self.edges[1:-1]) * count + np.arange(count)
         steps = np.bincount(passed.ravel(), minlength=(len(x) + 1) * count).reshape(-1, count)
@@ -91,13 +86,12 @@ class Mesh:
         return at(self.totals(samples)) + within * widths
 
 
-def refined(f: Integrand, count: int, earliest: float, floor: float) -> tuple[Mesh, Floats, Mask]:
-    """A mesh back to that scale factor on which f is smooth, f on it, and who ran out of cells.
+def refined(f: Integrand, count: int, edges: Floats, floor: float) -> tuple[Mesh, Floats, Mask]:
+    """A mesh, from these edges, on which f is smooth; f on it; and who ran out of cells.
 
     A cell may add an error of a fixed share of `floor` plus the integral so far.
     """
-    end = -np.log(earliest) if earliest else _LAST_EDGE
-    base = Mesh(np.append(_EDGES[end - 1e-3 > _EDGES], end)[:, None])
+    base = Mesh(edges[:, None])
     everyone = np.arange(count)
     samples = f(base.nodes, everyone)
     allowed = _TOLERANCE * (floor + np.abs(base.totals(samples)[1:]))
@@ -122,8 +116,8 @@ def refined(f: Integrand, count: int, earliest: float, floor: float) -> tuple[Me
             break
     exhausted[points] = True
 
-    # Points that need fewer cells than others get empty ones at x = 0, which change nothing.
-    extra = np.zeros((count, used.max()))
+    # Points that need fewer cells than others get empty ones at the start, which change nothing.
+    extra = np.full((count, used.max()), edges[0])
     by_owner = np.argsort(np.concatenate(owners), kind="stable")
     extra[np.arange(used.max()) < used[:, None]] = np.concatenate(cuts)[by_owner]
     mesh = Mesh(np.sort(np.vstack([np.repeat(base.edges, count, axis=1), extra.T]), axis=0))

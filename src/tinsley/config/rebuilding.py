@@ -1,0 +1,70 @@
+"""Whether a stored run is that of a given model, and that model again from what the run holds."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinsley.config.input_file import read_input, read_stored
+from tinsley.config.standard import cosmological_model
+from tinsley.errors import InputError
+from tinsley.inference.result import Fit
+from tinsley.model.model import Model
+from tinsley.posterior.posterior import Posterior
+
+_CHECKED_POINTS = 8
+
+
+def difference(model: Model, stored: Posterior) -> str | None:
+    """How the stored run's model differs from this one; None if it does not."""
+    before, now = stored.provenance.get("model", {}), model.describe()
+    for section in now | before:
+        old, new = before.get(section, {}), now.get(section, {})
+        for name in new | old:
+            if old.get(name) != new.get(name):
+                return f"another model (under {section}: {name})"
+    target = model.target()
+    for likelihood in target.likelihoods:
+        if stored.data[likelihood.name].observations != likelihood.observations or (
+            likelihood.traits.external
+            and stored.data[likelihood.name].fingerprint != likelihood.fingerprint
+        ):
+            return f"other data or code for {likelihood.name}"
+    # Errors and files that a function reads show only here, where some points are asked again.
+    rows = np.linspace(0, len(stored) - 1, _CHECKED_POINTS, dtype=int)
+    again = target.evaluate(np.column_stack([stored[name][rows] for name in target.prior.names]))
+    for likelihood, values in zip(target.likelihoods, again.log_likelihoods.T, strict=True):
+        if not np.allclose(values, stored.log_likelihoods[likelihood.name][rows], 1e-10, 1e-7):
+            return f"other values of the likelihood {likelihood.name}"
+    return None
+
+
+def rebuilt(posterior: Posterior, folder: Path, input_file: Path | None = None) -> Fit:
+    """The run with its model, from `input_file` or else from its stored input, which runs no code.
+
+    Another code's chain takes any model, whose parameters it must have.
+    """
+    model = read_input(input_file).model if input_file else _stored_model(posterior, folder)
+    if not posterior.foreign and (change := difference(model, posterior)):
+        source = input_file or "its stored input, with the files as they are now"
+        raise InputError(f"{folder} holds a run with {change} than that of {source}.")
+    return Fit(model, posterior)
+
+
+def _stored_model(posterior: Posterior, folder: Path) -> Model:
+    source: dict[str, Any] = posterior.provenance.get("input") or {}
+    advice = "Name its input file with --input."
+    if "text" in source:
+        # The run's folder may have moved together with the input, or without it.
+        places = [folder / source.get("relative_folder", "."), Path(source.get("folder", "."))]
+        home = next((place for place in places if (place / source["file"]).exists()), places[-1])
+        return read_stored(source["text"], Path(os.path.normpath(home / source["file"]))).model
+    theory = next(iter(posterior.provenance.get("model", {}).get("Theory", {})), "")
+    try:
+        model = cosmological_model(theory.partition(",")[0], list(posterior.data))
+        if model.describe() == posterior.provenance["model"]:
+            return model
+    except InputError:
+        pass
+    raise InputError(f"{folder} does not hold all of its model. {advice}")

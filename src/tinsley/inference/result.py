@@ -1,0 +1,55 @@
+"""A model together with its posterior."""
+
+import html
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tinsley.errors import InputError
+from tinsley.posterior.posterior import BestFit, Estimate, Posterior
+from tinsley.posterior.summary import Summary
+
+if TYPE_CHECKING:
+    from tinsley.model.model import Model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A model and its posterior."""
+
+    model: "Model"
+    posterior: Posterior
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether the run passed every one of its checks."""
+        return self.posterior.converged
+
+    @property
+    def log_evidence(self) -> Estimate | None:
+        """ln Z, under the normalised prior."""
+        return self.posterior.log_evidence
+
+    @property
+    def best_fit(self) -> BestFit:
+        """The highest point, and the χ² there."""
+        return self.posterior.best_fit
+
+    def summary(self) -> Summary:
+        """Constraints, the best fit and the evidence; print it, or take `to_dict()`."""
+        return self.posterior.summary()
+
+    def __repr__(self) -> str:
+        return f"{self.model}\n\n{self.summary()}\n"
+
+    def _repr_html_(self) -> str:
+        model = (
+            f"<details><summary>Model</summary><pre>{html.escape(str(self.model))}</pre></details>"
+        )
+        return f"{model}\n{self.posterior._repr_html_()}"
+
+
+def posterior_of(result: Fit | Posterior) -> Posterior:
+    """The posterior of a fit, or a stored one as it is."""
+    if not isinstance(result, Fit | Posterior):
+        raise InputError(f"expected the result of fit() or load(), not {result!r:.60}.")
+    return result.posterior if isinstance(result, Fit) else result

@@ -1,0 +1,1 @@
+"""Other codes' chains, read and written."""
