@@ -8,7 +8,9 @@ export TINSLEY_DATA ?= $(abspath $(wildcard ../shared/data))
 .PHONY: demo test test-long lint published benchmark benchmark-stress
 
 demo: $(VENV)/.installed
-	$(BIN)/tinsley run examples/desi_dr2.yaml
+	$(BIN)/tinsley run examples/desi_dr2_lcdm.yaml -o runs/demo/lcdm --force --no-plot
+	$(BIN)/tinsley run examples/desi_dr2.yaml -o runs/demo/w0wa --force
+	$(BIN)/tinsley audit runs/demo/w0wa --against runs/demo/lcdm
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -q
@@ -29,6 +31,7 @@ benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.main_job
 	$(BIN)/python -m benchmarks.large_data
 	$(BIN)/python -m benchmarks.chains
+	$(BIN)/python -m benchmarks.audit
 
 benchmark-stress: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.stress

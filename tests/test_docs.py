@@ -47,5 +47,6 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys, request):
 )
 def test_input_files(tinsley, text, request):
     provide(text, request)
-    result = tinsley("run in.yaml --no-plot --seed 1", in_yaml=text)
+    command = "sweep in.yaml" if "combinations:" in text else "run in.yaml --no-plot --seed 1"
+    result = tinsley(command, in_yaml=text)
     assert result.exit_code == 0, result.stderr

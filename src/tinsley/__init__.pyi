@@ -1,12 +1,17 @@
 # The public names. __init__.py reads this file, and imports each name when it is first used.
+from .checks.auditing import Audit as Audit
+from .checks.auditing import audit as audit
 from .checks.comparison import Comparison as Comparison
 from .checks.comparison import compare as compare
 from .checks.derived import band as band
 from .checks.derived import derive as derive
 from .checks.forecast import delta_chi2 as delta_chi2
 from .checks.forecast import fisher as fisher
+from .checks.profiles import profile as profile
 from .checks.reweighting import TooFar as TooFar
 from .checks.reweighting import reweight as reweight
+from .checks.robustness import calibrate as calibrate
+from .checks.robustness import prior_widths as prior_widths
 from .config.input_file import read_input as read_input
 from .config.standard import cosmological_model as cosmological_model
 from .datasets.bao import bao_dataset as bao_dataset
@@ -40,6 +45,7 @@ from .output.loading import export as export
 from .output.loading import load as load
 from .output.plots import triangle as triangle
 from .output.references import bibtex as bibtex
+from .output.report import report as report
 from .output.run_folder import save as save
 from .output.tables import table as table
 from .posterior.posterior import Posterior as Posterior

@@ -1,7 +1,7 @@
 """Fisher forecasts, and the Δχ² that bounds a joint region."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from tinsley.arrays import Floats
 from tinsley.errors import InputError
 from tinsley.model.dataset import Dataset
+from tinsley.model.keys import Values
 from tinsley.model.model import Model
 from tinsley.model.target import GraphTarget
 from tinsley.posterior.text import rounded, table
@@ -52,11 +53,9 @@ def fisher(model: Model, fiducial: Mapping[str, float]) -> Forecast:
             )
     x = target.point(fiducial, "the fiducial point")
 
-    spans = np.ptp(
-        np.quantile(target.prior.sample(np.random.default_rng(0), 200), [0.25, 0.75], 0), 0
-    )
-    slopes = np.array([_slope(target, x, axis, span) for axis, span in enumerate(spans)])
-    matrix = slopes @ slopes.T + _prior_curvature(target, x, 1e-3 * spans)
+    parts = [part for part in target.likelihoods if isinstance(part, Dataset)]
+    slopes = slopes_at(target, x, lambda v: np.concatenate([p.project(v)[0] for p in parts]))
+    matrix = slopes @ slopes.T + _prior_curvature(target, x, 1e-3 * _spans(target))
     scales = np.sqrt(np.maximum(np.diag(matrix), 1e-300))
     values, vectors = np.linalg.eigh(matrix / scales / scales[:, None])
     if values[0] <= _SINGULAR * values[-1]:
@@ -71,25 +70,30 @@ def fisher(model: Model, fiducial: Mapping[str, float]) -> Forecast:
     return Forecast(dict(zip(names, x.tolist(), strict=True)), matrix, covariance)
 
 
-def _residuals(target: GraphTarget, x: Floats) -> Floats | None:
-    """The prediction in units of the noise; None if x is not allowed."""
-    if target.evaluate(x[None]).log_posterior[0] == -np.inf:
-        return None
-    values = target.values(x[None])
-    parts = [part for part in target.likelihoods if isinstance(part, Dataset)]
-    return np.concatenate([part.project(values)[0] for part in parts])
+def _spans(target: GraphTarget) -> Floats:
+    draws = target.prior.sample(np.random.default_rng(0), 200)
+    return np.ptp(np.quantile(draws, [0.25, 0.75], 0), 0)
 
 
-def _slope(target: GraphTarget, x: Floats, axis: int, span: float) -> Floats:
+def slopes_at(target: GraphTarget, x: Floats, white: Callable[[Values], Floats]) -> Floats:
+    """The derivatives of a prediction in units of the noise, a row for each parameter."""
+
+    def at(point: Floats) -> Floats | None:
+        evaluation, values = target.run(point[None])
+        return white(values) if evaluation.log_posterior[0] > -np.inf else None
+
+    pairs = zip(target.prior.names, _spans(target), strict=True)
+    return np.array([_slope(at, x, axis, *pair) for axis, pair in enumerate(pairs)])
+
+
+def _slope(
+    at: Callable[[Floats], Floats | None], x: Floats, axis: int, name: str, span: float
+) -> Floats:
     """By a difference that moves the prediction a small part of its error; one-sided at an edge."""
     step = 1e-4 * span
     for _ in range(8):
         offset = step * np.eye(len(x))[axis]
-        ends = [
-            (sign, r)
-            for sign in (-1, 0, 1)
-            if (r := _residuals(target, x + sign * offset)) is not None
-        ]
+        ends = [(sign, r) for sign in (-1, 0, 1) if (r := at(x + sign * offset)) is not None]
         if len(ends) == 1:
             step /= 100
             continue
@@ -99,7 +103,7 @@ def _slope(target: GraphTarget, x: Floats, axis: int, span: float) -> Floats:
         if smaller > step / 10:
             return change / step
         step = smaller
-    raise InputError(f"no step in {target.prior.names[axis]} from the fiducial point is allowed.")
+    raise InputError(f"no step in {name} from that point is allowed.")
 
 
 def _prior_curvature(target: GraphTarget, x: Floats, steps: Floats) -> Floats:

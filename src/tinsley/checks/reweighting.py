@@ -10,10 +10,10 @@ import numpy as np
 from tinsley.arrays import Floats, Indices
 from tinsley.checks.derived import Result
 from tinsley.checks.revisiting import revisit
-from tinsley.errors import InputError, TinsleyError
+from tinsley.errors import InputError, TinsleyError, suggestion
 from tinsley.inference.effective_prior import effective_prior
-from tinsley.inference.fit import refit
-from tinsley.inference.optimum import maximise
+from tinsley.inference.fit import described, refit, tell_faults
+from tinsley.inference.optimum import best_fit_near
 from tinsley.inference.result import Fit, posterior_of
 from tinsley.model.components import Likelihood
 from tinsley.model.functions import FormulaLike
@@ -38,86 +38,106 @@ def reweight(
     result: Result,
     add: Sequence[Likelihood] = (),
     *,
+    without: Sequence[str] = (),
     priors: Mapping[str, object] | None = None,
     require: Sequence[FormulaLike] = (),
     old_priors: Mapping[str, object] | None = None,
 ) -> Result:
-    """The posterior with more likelihoods, new priors on sampled parameters, or more cuts.
+    """The posterior with more or fewer likelihoods, new priors on sampled parameters, or more cuts.
 
     If the samples do not cover it, a fit of built-in parts is run again; anything else raises
     TooFar. Samples with no model need the `old_priors` that the new ones replace.
     """
-    add, require, priors = as_tuple(add), as_tuple(require), dict(priors or {})
+    add, without, require = as_tuple(add), as_tuple(without), as_tuple(require)
     if not all(isinstance(part, Likelihood) for part in add):
         raise InputError("add takes data sets, such as dataset('shoes_h0'), or likelihoods.")
-    if isinstance(result, Fit):
-        return cast(Result, _from_fit(result, add, priors, require))
-    changed = _from_samples(posterior_of(result), add, priors, require, old_priors or {})
-    return cast(Result, changed)
+    if not isinstance(result, Fit):
+        changed = _from_samples(
+            posterior_of(result), add, without, priors or {}, require, old_priors or {}
+        )
+        return cast(Result, changed)
+    model = changed_model(result.model, add, without, priors or {}, require)
+    if not set(model.target().prior.names) <= set(result.model.target().prior.names):
+        raise InputError("this needs more free parameters, so build that model and fit it.")
+    try:
+        return cast(Result, reweighted_fit(result, model))
+    except TooFar as reason:
+        if model.target().traits.external:
+            raise
+        new = refit(result, model)
+        new.posterior.record.notes.append(f"Fitted anew, not reweighted: {reason}")
+        tell_faults(new.posterior.record)
+        return cast(Result, new)
 
 
-def _from_fit(
-    result: Fit,
+def changed_model(
+    model: Model,
     add: Sequence[Likelihood],
+    without: Sequence[str],
     priors: Mapping[str, object],
-    require: Sequence[FormulaLike],
-) -> Fit:
-    old = result.model
+    require: Sequence[FormulaLike] = (),
+) -> Model:
+    """A likelihood that is added under the name of one that is left out takes its place."""
     if any(as_prior(prior) is None for prior in priors.values()):
         raise InputError("priors takes priors; to fix or define a parameter, fit that model.")
-    model = replace(
-        old.with_priors(priors),
-        likelihoods=(*old.likelihoods, *add),
-        require=(*old.require, *require),
+    swapped = {part.name: part for part in add if part.name in without}
+    parts = [swapped.get(part.name, part) for part in model.likelihoods]
+    parts += [part for part in add if part.name not in swapped]
+    changed = replace(
+        model.with_priors(priors), likelihoods=parts, require=(*model.require, *require)
     )
-    if set(model.target().prior.names) != set(old.target().prior.names):
-        raise InputError("this changes which parameters are free, so build that model and fit it.")
-    cheap = not model.target().traits.external
-    try:
-        return _from_model(result, model, cheap)
-    except TooFar as reason:
-        if not cheap:
-            raise
-        return refit(result, model, f"Fitted anew, not reweighted: {reason}")
+    dropped = [name for name in without if name not in swapped]
+    return changed.without(*dropped) if dropped else changed
 
 
-def _from_model(result: Fit, model: Model, cheap: bool) -> Fit:
-    posterior, prior = result.posterior, model.target().prior
-    new = Fit(model, posterior)
-    bounds = dict(zip(prior.names, map(tuple, prior.bounds.tolist()), strict=True))
-    before = result.model.target().prior
-    log_prior = prior.log_density(np.column_stack([posterior[name] for name in prior.names]))
-    inside = np.flatnonzero(log_prior > -np.inf)
-    same = (model.graph.free, model.require) == (result.model.graph.free, result.model.require)
-    mass = Estimate(0.0, 0.0)
-    if same:
-        log_prior = posterior.log_prior
-    elif len(inside):
-        mass = effective_prior(model, np.random.default_rng(0), lambda _: None).log_mass
-        log_prior[inside] += sum(_factor(new, f, inside) for f in model.factors) - mass.value
+def reweighted_fit(result: Fit, model: Model) -> Fit:
+    """The fit of a changed model from the samples of the old one, or TooFar."""
+    old, posterior, prior = result.model, result.posterior, model.target().prior
+    before, cheap = old.target().prior, not model.target().traits.external
+    if set(prior.names) != set(before.names):
+        raise TooFar("other parameters are free.")
     ends = prior.bounds[[prior.names.index(name) for name in before.names]]
     if cheap and (np.clip(ends, *before.bounds.T[..., None]) != ends).any():
         raise TooFar("the new prior reaches where there are no samples.")
-    added = model.prepared[len(result.model.prepared) :]
-    changed = _reweighted(new, added, log_prior, bounds, mass.error)
-    best = maximise(model).best_fit if cheap else changed.best_fit
-    values = {name: best.values.get(name, math.nan) for name in changed.columns}
-    provenance = {**posterior.provenance, "model": model.describe(), "input": {}}
-    return Fit(
-        model, replace(changed, best_fit=replace(best, values=values), provenance=provenance)
+    new, log_prior, mass = Fit(model, posterior), posterior.log_prior, Estimate(0.0, 0.0)
+    if (set(model.graph.free), model.require) != (set(old.graph.free), old.require):
+        log_prior = prior.log_density(np.column_stack([posterior[name] for name in prior.names]))
+        if len(inside := np.flatnonzero(log_prior > -np.inf)):
+            mass = effective_prior(model, np.random.default_rng(0), lambda _: None).log_mass
+            log_prior[inside] += sum(_factor(new, f, inside) for f in model.factors) - mass.value
+    pairs = zip(model.likelihoods, model.prepared, strict=True)
+    added = [ready for given, ready in pairs if given not in old.likelihoods]
+    dropped = [part.name for part in old.likelihoods if part not in model.likelihoods]
+    bounds = dict(zip(prior.names, map(tuple, prior.bounds.tolist()), strict=True))
+    changed = _reweighted(new, added, dropped, log_prior, bounds, mass.error)
+    gone = {n for part in old.prepared if part.name in dropped for n in part.amplitudes}
+    gone -= {name for part in added for name in part.amplitudes}
+    best = best_fit_near(model, changed) if cheap else changed.best_fit
+    kept = [name for name in changed.columns if name not in gone]
+    changed = replace(
+        changed,
+        samples={name: changed.samples[name] for name in kept},
+        columns={name: changed.columns[name] for name in kept},
+        best_fit=replace(best, values={name: best.values.get(name, math.nan) for name in kept}),
+        provenance={**posterior.provenance, **described(model), "input": {}},
     )
+    return Fit(model, changed)
 
 
 def _from_samples(
     posterior: Posterior,
     add: Sequence[Likelihood],
+    without: Sequence[str],
     priors: Mapping[str, object],
     require: Sequence[FormulaLike],
     old_priors: Mapping[str, object],
 ) -> Posterior:
-    for part in add:
-        if part.name in posterior.data:
-            raise InputError(f"the posterior already holds '{part.name}'.")
+    for name in set(without) - posterior.data.keys():
+        raise InputError(
+            f"the posterior has no data set '{name}'.{suggestion(name, posterior.data)}"
+        )
+    for name in {part.name for part in add} & (posterior.data.keys() - set(without)):
+        raise InputError(f"the posterior already holds '{name}'.")
     log_prior, bounds = posterior.log_prior, {}
     for name, given in priors.items():
         new, old = as_prior(given), as_prior(old_priors.get(name))
@@ -129,7 +149,7 @@ def _from_samples(
         bounds[posterior.own_name(name)] = new.bounds
     for condition in require:
         log_prior = log_prior + _factor(posterior, Cut(condition), None)
-    changed = _reweighted(posterior, add, log_prior, bounds, 0.0)
+    changed = _reweighted(posterior, add, without, log_prior, bounds, 0.0)
     # Without the model, the normalisation of a changed prior is not known.
     return replace(changed, log_evidence=None) if priors or require else changed
 
@@ -144,6 +164,7 @@ def _factor(result: Fit | Posterior, factor: PriorFactor, rows: Indices | None) 
 def _reweighted(
     result: Fit | Posterior,
     add: Sequence[Likelihood],
+    dropped: Sequence[str],
     log_prior: Floats,
     bounds: Mapping[str, tuple[float, ...]],
     prior_error: float,
@@ -154,6 +175,7 @@ def _reweighted(
     if not len(kept):
         raise TooFar("the new prior allows none of the samples.")
     ratio, added = log_prior[kept] - old.log_prior[kept], {}
+    ratio = ratio - sum(old.log_likelihoods[name][kept] for name in dropped)
     amplitudes: dict[str, Floats] = {}
     for part in add:
 
@@ -170,7 +192,8 @@ def _reweighted(
         raise TooFar("the new likelihood is zero at every sample.")
     weights = normalised(np.log(old.weights[kept]) + ratio)
     size = old.record.effective_samples * effective_size(weights) / effective_size(old.weights)
-    tail = _checked_tail(weights, size)
+    # Leaving data out widens the posterior into tails that few samples reach.
+    tail = _checked_tail(weights, size, old.record.effective_samples / 3 * bool(dropped))
 
     factors = np.zeros(len(old))
     factors[kept] = np.exp(ratio - ratio.max())
@@ -188,8 +211,13 @@ def _reweighted(
     columns |= dict.fromkeys(amplitudes, Column(False))
     columns |= {name: columns[name].within(*ends) for name, ends in bounds.items()}
     top = int(np.argmax(old.log_posterior[rows] + ratio[live]))
-    data = {**old.data, **{part.name: DataInfo.of(part) for part in add}}
-    changes = [f"with {name}" for name in added] + ["to another prior"] * (
+    data = {name: info for name, info in old.data.items() if name not in dropped or name in added}
+    data |= {part.name: DataInfo.of(part) for part in add}
+    logs = {n: c[rows] for n, c in old.log_likelihoods.items()} | {
+        n: c[live] for n, c in added.items()
+    }
+    changes = [f"without {name}" for name in dropped if name not in added]
+    changes += [f"with {name}" for name in added] + ["to another prior"] * (
         log_prior is not old.log_prior
     )
     return replace(
@@ -199,8 +227,7 @@ def _reweighted(
         weight_kind="importance",
         blocks=None if old.blocks is None else old.blocks[rows],
         chains=None,
-        log_likelihoods={n: c[rows] for n, c in old.log_likelihoods.items()}
-        | {n: c[live] for n, c in added.items()},
+        log_likelihoods={name: logs[name] for name in data},
         log_prior=log_prior[rows],
         columns=columns,
         data=data,
@@ -230,13 +257,14 @@ def _check_edges(old: Posterior, bounds: Mapping[str, tuple[float, ...]]) -> Non
             raise TooFar(f"{name} presses on an edge that the new prior moves outwards.")
 
 
-def _checked_tail(weights: Floats, size: float) -> float:
+def _checked_tail(weights: Floats, size: float, needed: float) -> float:
     tail = pareto_k(weights)
+    needed = max(needed, _FEWEST_SAMPLES)
     even = effective_size(weights) > 0.9 * len(weights)
-    if (tail > _HEAVIEST_TAIL and not even) or size < _FEWEST_SAMPLES:
+    if (tail > _HEAVIEST_TAIL and not even) or size < needed:
         raise TooFar(
             f"the new posterior is too far from the samples: {size:,.0f} effective ones remain, "
-            f"and the weights' tail has Pareto k = {tail:.2f} (the limits are {_FEWEST_SAMPLES} "
+            f"and the weights' tail has Pareto k = {tail:.2f} (the limits are {needed:,.0f} "
             f"and {_HEAVIEST_TAIL})."
         )
     return tail

@@ -15,6 +15,9 @@ _COMMANDS = {
     "plot": ("plotting", "Draw triangles, marginals, bands, data or traces."),
     "export": ("reading", "Write GetDist's files."),
     "compare": ("judging", "Weigh models against each other."),
+    "audit": ("judging", "Run a referee's checks, and write a report."),
+    "profile": ("judging", "Give the profile likelihood of one or two parameters."),
+    "sweep": ("sweeping", "Fit several models to several combinations of data."),
     "data": ("data", "List the built-in data sets, or fetch their files."),
 }
 

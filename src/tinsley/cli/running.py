@@ -1,6 +1,5 @@
 """`tinsley run` and `tinsley check`."""
 
-import os
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from tinsley.cli.reporting import finish, plain_errors, results_only, say, show
 from tinsley.config.input_file import Job, read_input
 from tinsley.config.standard import cosmological_model
 from tinsley.errors import InputError
-from tinsley.inference.fit import fit
 from tinsley.inference.methods import prepare
 from tinsley.inference.settings import Settings
 from tinsley.inference.trial import trial
@@ -71,14 +69,9 @@ def run_command(
         if force:
             check_writable(folder, overwrite=True)
         stored = None if force else storage.finished_run(job, folder)
-        posterior = stored or fit(job.model, **asdict(job.settings)).posterior
+        posterior = stored or storage.fitted(job, folder)
     if stored:
         say(f"{folder} already holds this run; showing it. Use --force to run it again.")
-    else:
-        source = dict(job.source)
-        if "folder" in source:
-            source["relative_folder"] = os.path.relpath(source["folder"], folder)
-        posterior = replace(posterior, provenance={**posterior.provenance, "input": source})
     try:
         if not stored:
             folder = storage.save_somewhere(posterior, folder, force)

@@ -25,7 +25,7 @@ from tinsley.model.mocks import mock
 from tinsley.model.model import Model
 from tinsley.model.nodes import Cut, PriorFactor
 
-_TOP = (
+TOP = (
     "cosmology",
     "data",
     "parameters",
@@ -39,7 +39,7 @@ _TOP = (
 )
 _SAMPLER = ("method", "ess", "max_calls", "covariance")
 _HOMES = (
-    dict.fromkeys(_TOP, "at the top level, not indented")
+    dict.fromkeys(TOP, "at the top level, not indented")
     | dict.fromkeys(_SAMPLER, "under sampler")
     | dict.fromkeys(KEYS, "in an entry of data")
     | dict.fromkeys(KINDS, "under a parameter's name, in parameters")
@@ -58,15 +58,16 @@ class Job:
 
 def read_input(path: str | os.PathLike[str]) -> Job:
     """Read and check an input file. Only its `python:` entries run code."""
-    return _job(*read_document(Path(path)), trusted=True)
+    return job_of(*read_document(Path(path)), trusted=True)
 
 
 def read_stored(text: str, path: Path) -> Job:
     """The input that a run holds, as if it were at `path`. Nothing in it may run code."""
-    return _job(*parse_document(text.encode(), path), trusted=False)
+    return job_of(*parse_document(text.encode(), path), trusted=False)
 
 
-def _job(root: Entry, text: str, trusted: bool) -> Job:
+def job_of(root: Entry, text: str, trusted: bool) -> Job:
+    """The job of a document. Unless it is `trusted`, it may not name Python code."""
     reader = _Reader(root, trusted)
     try:
         model, settings = reader.model(), reader.settings()
@@ -83,7 +84,7 @@ class _Reader:
 
     def __init__(self, root: Entry, trusted: bool) -> None:
         self.root = root
-        self.sections = root.fields("the input file", _TOP, _HOMES)
+        self.sections = root.fields("the input file", TOP, _HOMES)
         self.places: dict[str, Entry] = {}
         self.code = UserCode(root.path.parent, trusted)
 
@@ -132,7 +133,7 @@ class _Reader:
         return parameters
 
     def _name(self, name: str, key: Entry) -> str:
-        if name in _TOP:
+        if name in TOP:
             raise key.error(f"'{name}' is misplaced: it belongs {_HOMES[name]}.")
         with key.blamed():
             readable = name.isidentifier() and Expression(name).text == name

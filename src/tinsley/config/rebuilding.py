@@ -16,6 +16,10 @@ from tinsley.posterior.posterior import Posterior
 _CHECKED_POINTS = 8
 
 
+class NoModel(InputError):
+    """These samples do not come with their model."""
+
+
 def difference(model: Model, stored: Posterior) -> str | None:
     """How the stored run's model differs from this one; None if it does not."""
     before, now = stored.provenance.get("model", {}), model.describe()
@@ -60,11 +64,10 @@ def _stored_model(posterior: Posterior, folder: Path) -> Model:
         places = [folder / source.get("relative_folder", "."), Path(source.get("folder", "."))]
         home = next((place for place in places if (place / source["file"]).exists()), places[-1])
         return read_stored(source["text"], Path(os.path.normpath(home / source["file"]))).model
-    theory = next(iter(posterior.provenance.get("model", {}).get("Theory", {})), "")
     try:
-        model = cosmological_model(theory.partition(",")[0], list(posterior.data))
+        model = cosmological_model(posterior.theory_name, list(posterior.data))
         if model.describe() == posterior.provenance["model"]:
             return model
     except InputError:
         pass
-    raise InputError(f"{folder} does not hold all of its model. {advice}")
+    raise NoModel(f"{folder} does not hold all of its model. {advice}")

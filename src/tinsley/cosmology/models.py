@@ -167,6 +167,7 @@ def _theory(
         reported=(*reported, "sigma8", "S8", *["H0"] * ("H0" in own_defaults)),
         quantities=QUANTITIES | labels,
         remarks=remarks,
+        family="w0wa" if isinstance(expansion, W0Wa) else expansion.name,
         unmeasured=frozenset(_DIMENSIONFUL if scale_free else ()),
         series=partial(series_of, expansion),
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -65,6 +65,10 @@ class Panel:
         return np.linalg.inv(np.vander(t, increasing=True)) @ self.weights_from(a)
 
 
+# A model is wired many times over, and each panel works out its matrices once.
+_panel = lru_cache(maxsize=1000)(Panel)
+
+
 def panels_from(earliest: float, breaks: Sequence[float] = ()) -> list[Panel]:
     """The standard panels that reach back to this scale factor, split at each of the breaks."""
     panels = []
@@ -72,7 +76,7 @@ def panels_from(earliest: float, breaks: Sequence[float] = ()) -> list[Panel]:
         inner = sorted(a for a in breaks if start * (1 + 1e-9) < a < stop * (1 - 1e-9))
         for low, high in pairwise([start, *inner, stop]):
             share = (high**0.5 - low**0.5) / (stop**0.5 - start**0.5)
-            panels.append(Panel(low, high, min(order, 5 + math.ceil(order * share))))
+            panels.append(_panel(low, high, min(order, 5 + math.ceil(order * share))))
     return [panel for panel in panels if panel.stop > earliest]
 
 

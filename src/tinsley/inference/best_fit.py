@@ -21,21 +21,33 @@ def best_fit_at(target: GraphTarget, x: Floats, spread: float) -> BestFit:
         {name: float(value[0]) for name, value in named.items()},
         {part.name: float(part.chi2(values)[0]) for part in target.likelihoods},
         spread,
+        {part.name: float(part.log_likelihood(values)[0]) for part in target.likelihoods},
     )
 
 
 def find_best_fit(target: Target, draws: Draws, rng: np.random.Generator) -> tuple[Floats, float]:
     """The highest point near these draws, and by how much in χ² it is in doubt."""
-    points, size = draws.points, len(target.prior.names)
-    highest = points.x[np.argsort(-heights_of(points, target.prior))[: _population(size)]]
+    points = draws.points
+    heights = heights_of(points, target.prior)
+    return peak_among(target, points.x, heights, draws.weights, draws.peaks, rng)
+
+
+def peak_among(
+    target: Target,
+    x: Floats,
+    heights: Floats,
+    weights: Floats,
+    known: Peaks | None,
+    rng: np.random.Generator,
+) -> tuple[Floats, float]:
+    """The same, from weighted points and any peaks that were found before."""
+    size = x.shape[1]
+    highest = x[np.argsort(-heights)[: _population(size)]]
     starts = highest[:_RESTARTS]
-    if draws.peaks:
-        starts, factor = (
-            np.unique(np.vstack([draws.peaks.x[0], starts]), axis=0),
-            draws.peaks.factors[0],
-        )
+    if known:
+        starts, factor = np.unique(np.vstack([known.x[0], starts]), axis=0), known.factors[0]
     else:
-        factor = fit_whitening(points.x.T, draws.weights).factor
+        factor = fit_whitening(x.T, weights).factor
     with np.errstate(all="ignore"):
         peaks = climb(target, starts, np.tile(factor, (len(starts), 1, 1)), 1e-5, 30 + 2 * size)
         return polished(target, peaks.highest_first(), highest, rng)

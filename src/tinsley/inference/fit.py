@@ -30,6 +30,8 @@ from tinsley.samplers.base import Draws
 from tinsley.stats.priors import Periodic
 from tinsley.version import __version__
 
+_MOST_FOR_AUTO = 50
+
 
 def fit(
     model: Model,
@@ -46,13 +48,26 @@ def fit(
     `covariance`, for metropolis, maps each free parameter to its row of a starting covariance.
     Problems and warnings go to standard error, as does the progress of a run that lasts.
     """
-    settings = Settings(method, ess, max_calls, seed, covariance)
+    result = fit_with(model, Settings(method, ess, max_calls, seed, covariance), progress)
+    tell_faults(result.posterior.record)
+    return result
+
+
+def tell_faults(record: Record) -> None:
+    """Print the problems and warnings to standard error."""
+    for label, texts in (("not converged", record.problems), ("warning", record.warnings)):
+        for text in texts:
+            print(f"tinsley: {label}: {text}", file=sys.stderr)
+
+
+def fit_with(model: Model, settings: Settings, progress: bool, hurried: bool = False) -> Fit:
+    """The same as `fit`, but it leaves the telling of faults to its caller."""
     if settings.seed is None:
         settings = replace(settings, seed=int(np.random.default_rng().integers(2**31)))
     if not isinstance(model, Model):
         raise InputError("fit takes a Model; for a bare function use Model.from_function.")
     target = model.free_target()
-    sampler, runnable = prepare(settings, target)
+    sampler, runnable = prepare(settings, target, hurried)
 
     started = time.perf_counter()
     # Separate streams, so that a change to one stage leaves the others' numbers as they were.
@@ -75,21 +90,31 @@ def fit(
     provenance = _provenance(model, settings, time.perf_counter() - started)
     posterior = _posterior(model, target, draws, prior, best_fit, record, provenance)
     posterior = replace(posterior, samples=target.recovered(posterior.samples, streams[4]))
-    for label, texts in (("not converged", record.problems), ("warning", record.warnings)):
-        for text in texts:
-            print(f"tinsley: {label}: {text}", file=sys.stderr)
     return Fit(model, posterior)
 
 
-def refit(result: Fit, model: Model, note: str = "") -> Fit:
-    """Another model, fitted with the settings of an earlier fit."""
-    settings: dict[str, Any] = {
-        **result.posterior.provenance.get("settings", {}),
-        "covariance": None,
+def refit(result: Fit, model: Model, hurried: bool = False) -> Fit:
+    """A related model, fitted quietly with the seed of an earlier fit.
+
+    It may have a far wider posterior, which only the default method can be trusted to find.
+    """
+    earlier = result.posterior.provenance.get("settings", {})
+    method = (
+        earlier.get("method", "auto")
+        if len(model.target().prior.names) > _MOST_FOR_AUTO
+        else "auto"
+    )
+    settings = Settings(method, seed=earlier.get("seed", 0))
+    return fit_with(model, settings, progress=False, hurried=hurried)
+
+
+def described(model: Model) -> dict[str, Any]:
+    """What a run's provenance holds of its model."""
+    return {
+        "model": model.describe(),
+        "family": model.theory.family,
+        "citations": {part.name: part.citation for part in model.prepared if part.citation},
     }
-    new = fit(model, **settings, progress=False)
-    new.posterior.record.notes.extend([note] * bool(note))
-    return new
 
 
 def _record(
@@ -170,8 +195,7 @@ def _provenance(model: Model, settings: Settings, seconds: float) -> dict[str, A
         if name in sys.modules
     }
     return {
-        "model": model.describe(),
-        "citations": {part.name: part.citation for part in model.prepared if part.citation},
+        **described(model),
         "settings": asdict(settings),
         "versions": {"tinsley": __version__, "python": platform.python_version(), **libraries},
         "platform": f"{platform.system()} {platform.machine()}",

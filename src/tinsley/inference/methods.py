@@ -13,7 +13,9 @@ from tinsley.samplers.base import Sampler
 from tinsley.stats.covariance import cholesky_factor
 
 
-def prepare(settings: Settings, target: GraphTarget) -> tuple[Sampler[Any], Target]:
+def prepare(
+    settings: Settings, target: GraphTarget, hurried: bool = False
+) -> tuple[Sampler[Any], Target]:
     """Each method is imported when it is chosen, so that the default one starts sooner."""
     ess, max_calls = settings.ess, settings.max_calls
     match settings.method:
@@ -41,7 +43,7 @@ def prepare(settings: Settings, target: GraphTarget) -> tuple[Sampler[Any], Targ
                 raise InputError(message, about="method") from None
             traced = TracedTarget(target)
             return Nuts(traced, ess, max_calls), traced
-    return Auto(ess, max_calls), target
+    return Auto(ess, max_calls, hurried), target
 
 
 def _starting_factor(settings: Settings, target: GraphTarget) -> Floats | None:

@@ -6,13 +6,13 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.errors import choose
-from tinsley.inference.best_fit import best_fit_at, polished
+from tinsley.inference.best_fit import best_fit_at, peak_among, polished
 from tinsley.inference.executors import Serial
 from tinsley.inference.threads import single_threaded
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.model import Model
 from tinsley.model.target import Target
-from tinsley.posterior.posterior import BestFit
+from tinsley.posterior.posterior import BestFit, Posterior
 from tinsley.samplers.curvature import HESSIAN_STEP, gaussian_at
 from tinsley.samplers.maximising import restarts
 from tinsley.stats.covariance import triangular_inverse
@@ -36,6 +36,22 @@ class WithoutPull(Serial):
         points = super().evaluate(x, reuse)
         flat = self.prior.log_density(x, only_flat=True)
         return replace(points, log_prior=np.where(points.log_prior > -np.inf, flat, -np.inf))
+
+
+def best_fit_near(model: Model, posterior: Posterior) -> BestFit:
+    """The best fit, by climbs from samples that cover the model's posterior."""
+    graph = model.free_target()
+    x = np.column_stack([posterior[name] for name in graph.prior.names])
+    with single_threaded():
+        found = peak_among(
+            Serial(graph),
+            x,
+            posterior.log_posterior - graph.prior.log_density(x, only_flat=True),
+            posterior.weights,
+            None,
+            np.random.default_rng(0),
+        )
+    return best_fit_at(graph, *found)
 
 
 def maximise(model: Model, of: str = "posterior", *, seed: int = 0) -> Optimum:

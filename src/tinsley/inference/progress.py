@@ -21,11 +21,17 @@ class Reporter:
         """Say what the run is doing now."""
         self._activity = activity
 
-    def __call__(self, calls: int) -> None:
+    def announce_now(self, activity: str) -> None:
+        """The same, for a job that counts no calls."""
+        self.announce(activity)
+        self(None)
+
+    def __call__(self, calls: int | None) -> None:
         elapsed = time.monotonic() - self._start
         if elapsed < self._next:
             return
-        line = f"[{elapsed:.0f} s, {calls:,} likelihood calls] {self._activity}"
+        count = "" if calls is None else f", {calls:,} likelihood calls"
+        line = f"[{elapsed:.0f} s{count}] {self._activity}"
         if sys.stderr.isatty():
             print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
             self._width, self._next = len(line), elapsed + _TERMINAL_INTERVAL

@@ -21,6 +21,11 @@ class Traits:
     cost: float = 1e-7  # seconds a point; declared, since a measured one would vary the result
     width: int = 1  # the length of its longest array for one point, which limits a batch
 
+    @property
+    def fast(self) -> bool:
+        """Whether some thousands of points more are of no account."""
+        return self.cost < 1e-3
+
 
 def combined(traits: Iterable[Traits]) -> Traits:
     """The traits of several components run together."""

@@ -29,6 +29,8 @@ class Theory:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     remarks: Mapping[str, str] = field(default_factory=dict)
     """What a reader should know of a default."""
+    family: str = ""
+    """Theories of one family differ only in their defaults."""
     unmeasured: frozenset[str] = frozenset()
     """What may not be asked for, since it would rest on a default that is only a stand-in."""
     series: Callable[[At], Series | None] = lambda table: None
@@ -200,6 +202,11 @@ class Model:
         self._check_measured(needs, asker)
         return GraphTarget(build_graph(self._providers, (), (), needs, asker), ())
 
+    def predicting_target(self) -> GraphTarget:
+        """What computes all that the likelihoods read, and no likelihood."""
+        needs = [need for part in self.prepared for need in part.needs]
+        return GraphTarget(build_graph(self._providers, (), (), needs), ())
+
     def with_priors(self, changes: Parameters) -> "Model":
         """A copy in which these parameters are set anew."""
         changed = {name for key in changes for name in names_in(key)}
@@ -220,7 +227,13 @@ class Model:
         ready = [likelihood for likelihood in self.prepared if likelihood.name not in names]
         used = build_graph(self._providers, self.factors, ready, list(self.derived)).asked
         parameters = {k: v for k, v in self.parameters.items() if used & set(names_in(k))}
-        return replace(self, parameters=parameters, likelihoods=kept)
+        known = {*used, *(name for part in ready for name in part.amplitudes), *self.reported}
+        labels = {
+            name: label
+            for name, label in self.labels.items()
+            if name in known and (name in used or name not in self.parameters)
+        }
+        return replace(self, parameters=parameters, likelihoods=kept, labels=labels)
 
     def describe(self) -> dict[str, dict[str, str]]:
         """The model as understood, in sections of named lines. Every default is marked."""

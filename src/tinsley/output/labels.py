@@ -54,8 +54,7 @@ def titled(results: Results) -> dict[str, Result]:
 def _origin(posterior: Posterior) -> tuple[str, str]:
     if "source" in posterior.provenance:
         return "", Path(posterior.provenance["source"]).name
-    theory = next(iter(posterior.provenance.get("model", {}).get("Theory", {})), "")
-    return theory.partition(", with")[0], " + ".join(posterior.data)
+    return posterior.theory_name, " + ".join(posterior.data)
 
 
 def spelling(posterior: Posterior, name: str, others: Sequence[Posterior]) -> str | None:

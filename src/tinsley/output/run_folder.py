@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 MANIFEST = "run.json"
 SAMPLES = "samples.npz"
 TRIANGLE = "triangle.png"
+REPORT = "report.html"
 REFERENCES = "references.bib"
 
 
@@ -86,7 +87,7 @@ def save(
                 (folder / SAMPLES).touch(exist_ok=False)
             except FileExistsError:
                 raise InputError(f"another run has just been written to {folder}.") from None
-        for name in (TRIANGLE, REFERENCES):
+        for name in (TRIANGLE, REFERENCES, REPORT):
             (folder / name).unlink(missing_ok=True)
         for name, draft in drafts.items():
             draft.replace(folder / name)
@@ -163,6 +164,7 @@ def _posterior(manifest: dict[str, Any], arrays: Any) -> Posterior:
             numbers({name: best["values"][name] for name in columns}),
             numbers({name: best["chi2_by_data"][name] for name in data}),
             math.inf if best["spread"] is None else best["spread"],
+            numbers(best.get("log_likelihoods", {})),
         ),
         record=Record(**record | {"diagnostics": numbers(record["diagnostics"])}),
         provenance=dict(manifest["provenance"]),

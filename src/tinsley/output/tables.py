@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tinsley.errors import choose
 from tinsley.inference.result import posterior_of
@@ -90,6 +90,20 @@ def flagged(title: str, posterior: Posterior) -> str:
     return title + " (NOT CONVERGED)" * (posterior.converged is False)
 
 
+def text_for(form: str) -> Callable[[str], str]:
+    """What makes a cell of plain text for `render`."""
+    return tex_text if form == "latex" else str
+
+
+def heading(posteriors: Sequence[Posterior], name: str, latex: bool) -> str:
+    """A quantity's name or label, with its unit."""
+    column, plain = column_of(posteriors, name), text_for("latex" * latex)
+    label = safe_label(column) if latex else None
+    return (f"${label}$" if label else plain(name)) + f" {plain(f'[{column.unit}]')}" * bool(
+        column.unit
+    )
+
+
 def table(
     results: Results, names: Sequence[str] | None = None, *, format: str = "text", level: float = 68
 ) -> str:
@@ -100,7 +114,7 @@ def table(
     form, share = choose(format, FORMATS, "format"), as_share(level)
     runs = {title: posterior_of(result) for title, result in titled(results).items()}
     posteriors, latex = list(runs.values()), form == "latex"
-    plain = tex_text if latex else str
+    plain = text_for(form)
     rows = [[plain(f"{100 * share:g}% limits"), *(plain(flagged(*run)) for run in runs.items())]]
     numbers = [
         [
@@ -118,9 +132,7 @@ def table(
         ]
     ]
     for name in chosen_names(posteriors, names):
-        column = column_of(posteriors, name)
-        label = f"${label}$" if latex and (label := safe_label(column)) else plain(name)
-        rows.append([label + f" {plain(f'[{column.unit}]')}" * bool(column.unit)])
+        rows.append([heading(posteriors, name, latex)])
         for title, posterior in runs.items():
             own = spelling(posterior, name, posteriors)
             found = posterior.marginals[own] if own else None

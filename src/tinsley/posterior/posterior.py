@@ -95,6 +95,12 @@ class BestFit:
     spread: float
     """In χ², between the best two searches: the error of `chi2`. Not finite if this is only the
     highest sample."""
+    log_likelihoods: dict[str, float] = field(default_factory=dict)
+    """With their constants."""
+
+    @property
+    def log_likelihood(self) -> float:
+        return sum(self.log_likelihoods.values()) if self.log_likelihoods else math.nan
 
     @property
     def chi2(self) -> float:
@@ -181,6 +187,12 @@ class Posterior:
     def sampled(self) -> list[str]:
         """The free parameters."""
         return [name for name, column in self.columns.items() if column.sampled]
+
+    @property
+    def theory_name(self) -> str:
+        """Such as "w0wa"; empty for a model with no theory."""
+        theory = next(iter(self.provenance.get("model", {}).get("Theory", {})), "")
+        return str(theory.partition(", with")[0])
 
     @property
     def foreign(self) -> bool:

@@ -96,11 +96,13 @@ def climb(
     steps: int,
     known: Peaks | None = None,
     familiar: Callable[[Floats, Floats], Mask] | None = None,
+    held: Mask | None = None,
 ) -> Peaks:
     """BFGS within the prior's box from each row of x, given a guess at the covariance there.
 
     A climber stops when it gains less than `tolerance`, or when it is about to reach a known peak.
     After `steps` only the highest go on, unless `familiar(x, heights)` says that there is no need.
+    With `held`, those parameters stay where each climber starts, and all climbers go on.
     """
     x = x.copy()
     size = x.shape[1]
@@ -115,7 +117,9 @@ def climb(
     stalls = np.zeros(len(x), dtype=int)
     active = np.flatnonzero(heights > -np.inf)
     for step in range(4 * steps):
-        if step == steps:  # the few that may end near the top go on; the rest have found nothing
+        if (
+            step == steps and held is None
+        ):  # the few that may end near the top go on; the rest have found nothing
             top = max(heights.max(), known.heights.max() if known else -np.inf)
             ranked = active[np.argsort(-heights[active])]
             active = ranked[heights[ranked] > top - 10 - size]
@@ -128,6 +132,7 @@ def climb(
         here, unit = x[active], units[active]
         slope, curvature = _derivatives(target, here, heights[active], widths[active] * unit, unit)
         slope, curvature = slope * unit, curvature * unit**2
+        slope = slope if held is None else np.where(held, 0.0, slope)
         measured = 1 / np.sqrt(np.where(curvature > 0, curvature, 1 / widths[active] ** 2))
         narrowing = (measured < widths[active] / 1000).any(axis=1)  # no step can succeed yet
         widths[active] = np.clip(measured, widths[active] / 1000, np.minimum(widths[active] * 5, 5))
@@ -138,7 +143,7 @@ def climb(
         if step == 0:  # the guess gives the correlations, and the measured widths the scales
             ratios = 1 / widths[active] / np.sqrt(np.einsum("kii->ki", hessian))
             hessian *= ratios[:, None] * ratios[:, :, None]
-        direction = _direction(hessian, slope, here, unit, target.prior.bounds)
+        direction = _direction(hessian, slope, here, unit, target.prior.bounds, held)
 
         trials = np.clip(here[:, None] + _STRIDES[:, None] * (direction * unit)[:, None], low, high)
         tried = height(target, trials.reshape(-1, size)).reshape(len(active), -1)
@@ -171,7 +176,7 @@ def _factors(hessians: Floats, widths: Floats) -> Floats:
 
 
 def _direction(
-    hessians: Floats, slopes: Floats, x: Floats, units: Floats, bounds: Floats
+    hessians: Floats, slopes: Floats, x: Floats, units: Floats, bounds: Floats, fixed: Mask | None
 ) -> Floats:
     """The step to the top of each quadratic, holding at an edge what would leave the box."""
     low, high, identity = *bounds.T, np.eye(x.shape[1])
@@ -182,6 +187,7 @@ def _direction(
         return np.linalg.solve(system * (1 + 1e-12 * identity), push)[:, :, 0].astype(float)
 
     pinned = ((x <= low) & (slopes < 0)) | ((x >= high) & (slopes > 0))
+    pinned = pinned if fixed is None else pinned | fixed
     direction = newton(pinned)
     shortest = x + _STRIDES[-1] * direction * units
     blocked = (shortest < low) | (shortest > high)

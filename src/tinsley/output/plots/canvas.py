@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import matplotlib
 import numpy as np
 from matplotlib import figure
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.mathtext import MathTextParser
@@ -38,9 +39,12 @@ class Figure(figure.Figure):
     """It shows in a notebook without pyplot, and so belongs to no window."""
 
     def _repr_png_(self) -> bytes:
+        return self.png(110)
+
+    def png(self, dpi: int) -> bytes:
         stream = io.BytesIO()
         with matplotlib.rc_context(_STYLE):
-            self.savefig(stream, format="png", dpi=110, bbox_inches="tight")
+            self.savefig(stream, format="png", dpi=dpi, bbox_inches="tight")
         return stream.getvalue()
 
 
@@ -56,6 +60,14 @@ def drawing(path: Destination, width: float, height: float, **options: Any) -> I
         if path is not None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             made.savefig(path, dpi=150, bbox_inches="tight")
+
+
+def panels(figure: Figure, count: int, across: int, **options: Any) -> list[Axes]:
+    """So many axes, in rows of `across`."""
+    made = list(figure.subplots(math.ceil(count / across), across, squeeze=False, **options).flat)
+    for spare in made[count:]:
+        spare.remove()
+    return made[:count]
 
 
 def colour(index: int, paleness: float = 0.0) -> tuple[float, float, float]:

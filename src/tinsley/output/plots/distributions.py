@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +17,7 @@ from tinsley.output.plots.canvas import (
     colour,
     drawing,
     legend,
+    panels,
 )
 from tinsley.posterior.marginals import LEVELS, as_share
 from tinsley.posterior.posterior import Posterior
@@ -137,13 +137,6 @@ def triangle(
     return figure
 
 
-def _panels(figure: Figure, count: int, across: int, **options: Any) -> list[Axes]:
-    panels = list(figure.subplots(math.ceil(count / across), across, squeeze=False, **options).flat)
-    for spare in panels[count:]:
-        spare.remove()
-    return panels[:count]
-
-
 def marginals(
     results: Results, path: Destination = None, names: Sequence[str] | None = None
 ) -> Figure:
@@ -154,7 +147,7 @@ def marginals(
     with drawing(
         path, max(2.6 * across, 4), 2.3 * math.ceil(count / across) + 0.4, layout="constrained"
     ) as figure:
-        for axes, name in zip(_panels(figure, count, across), shown.names, strict=True):
+        for axes, name in zip(panels(figure, count, across), shown.names, strict=True):
             shown.draw_marginal(axes, name)
         legend(figure, shown.runs, loc="outside upper center", ncols=min(across, 2))
     return figure
@@ -188,15 +181,15 @@ def traces(result: Result, path: Destination = None, names: Sequence[str] | None
             "traces are of one run of Markov chains, such as the method metropolis gives."
         )
     with drawing(path, 7, 0.7 + 1.2 * len(shown.names), layout="constrained") as figure:
-        panels = _panels(figure, len(shown.names), 1, sharex=True)
+        rows_of_axes = panels(figure, len(shown.names), 1, sharex=True)
         for index, chain in enumerate(np.unique(posterior.chains)[: _MOST_TRACED[0]]):
             rows = np.flatnonzero(posterior.chains == chain)
             places = np.arange(0, len(rows), len(rows) // _MOST_TRACED[1] + 1)
-            for axes, name in zip(panels, shown.names, strict=True):
+            for axes, name in zip(rows_of_axes, shown.names, strict=True):
                 values = shown.scales[name](posterior.unwrapped(name)[rows[places]])
                 axes.plot(places, values, color=colour(index), lw=0.5, alpha=0.7)
                 shown.scales[name].apply(axes.yaxis)
-        panels[-1].set(xlabel="row of the chain", xlim=(0, None))
+        rows_of_axes[-1].set(xlabel="row of the chain", xlim=(0, None))
         figure.align_labels()
         legend(figure, shown.runs, loc="outside upper center")
     return figure

@@ -32,14 +32,19 @@ _LARGEST_TALLY = 20_000_000  # numbers, not points
 _MOST_FITS = 400
 _MOST_REPAIRS = 8
 _MOST_STRUGGLES = 6
+_HURRIED_COMPONENTS, _HURRIED_DRAWS = 30, 800_000
 
 
 @dataclass(frozen=True)
 class Auto:
-    """Stops at `ess` effective samples, or after about `max_calls` draws."""
+    """Stops at `ess` effective samples, or after about `max_calls` draws.
+
+    If `hurried`, it gives up on a posterior that only a slow tiling with many Gaussians could fit.
+    """
 
     ess: float
     max_calls: int | None = None
+    hurried: bool = False
 
     def start(self, target: Target, rng: np.random.Generator) -> State:
         thrift = BATCHED if target.traits.batched else UNBATCHED
@@ -59,7 +64,8 @@ class Auto:
     def step(
         self, state: State, target: Target, rng: np.random.Generator
     ) -> tuple[State, Progress]:
-        left = (self.max_calls or state.thrift.budget) - state.drawn
+        budget = self.max_calls or (_HURRIED_DRAWS if self.hurried else state.thrift.budget)
+        left = budget - state.drawn
         stuck = len(state.pool) + len(state.tally.points) < smallest_group(len(state.names))
         with np.errstate(all="ignore"):
             adapting = self._worth_adapting(state)
@@ -67,7 +73,8 @@ class Auto:
             full = left <= 0 or state.tally.points.x.size > _LARGEST_TALLY
             if not adapting and (full or not count):
                 state.passed = self._passes(state, target, rng)
-                adapting = not state.passed and not count and state.repairs < _MOST_REPAIRS
+                adapting = not (state.passed or count or self._tiled(state))
+                adapting &= state.repairs < _MOST_REPAIRS
                 state.repairs += 1
                 if not adapting:
                     return state, Progress("finished", done=True)
@@ -92,6 +99,10 @@ class Auto:
         state.drawn_at_one += count
         return state, Progress(f"sampling, ESS {state.tally.effective:.0f} of {self.ess:.0f}")
 
+    def _tiled(self, state: State) -> bool:
+        shapes = state.proposal.shapes
+        return self.hurried and bool(shapes) and len(shapes[0].mixture) > _HURRIED_COMPONENTS
+
     def _worth_adapting(self, state: State) -> bool:
         """Whether the draws so far are better spent on a new proposal than kept."""
         tally = state.tally
@@ -99,7 +110,7 @@ class Auto:
             return True
         # Adapt until that has cost about as much as finishing with this proposal would.
         remaining = tally.draws * (self.ess / tally.effective - 1)
-        poor = tally.effective < state.thrift.good * len(tally.points)
+        poor = tally.effective < state.thrift.good * len(tally.points) and not self._tiled(state)
         return (
             poor and remaining > 1.5 * state.drawn_at_one and state.struggles < _MOST_STRUGGLES - 1
         )

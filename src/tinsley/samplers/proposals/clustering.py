@@ -8,6 +8,7 @@ from tinsley.samplers.proposals.mixture import Mixture
 from tinsley.stats.weights import effective_size, resample
 
 MOST_COMPONENTS = 128
+_FEW_COMPONENTS = 12
 # In log-likelihood a point, for each e-fold more components. Less would not repay their time.
 _COMPONENT_COST = 0.1
 
@@ -36,8 +37,15 @@ def moments(y: Floats, loads: Floats) -> Mixture:
     """The Gaussians with the moments of each row of weights."""
     shares = loads.sum(axis=1) + 1e-300
     means = loads @ y.T / shares[:, None]
-    centred = y - means[:, :, None]
-    covariances = (centred * loads[:, None]) @ centred.transpose(0, 2, 1)
+    if len(loads) <= _FEW_COMPONENTS:
+        centred = y - means[:, :, None]
+        covariances = (centred * loads[:, None]) @ centred.transpose(0, 2, 1)
+    else:  # each then holds a small share of the points
+        covariances = np.empty((len(loads), len(y), len(y)))
+        for index, load in enumerate(loads):
+            members = np.flatnonzero(load > 1e-12 * shares[index])
+            centred = y[:, members] - means[index, :, None]
+            covariances[index] = (centred * load[members]) @ centred.T
     return Mixture(shares, means, safe_cholesky(covariances / shares[:, None, None]))
 
 
