@@ -1,7 +1,7 @@
 """The errors that Tinsley raises on purpose."""
 
 import difflib
-import importlib
+import importlib.util
 from collections.abc import Iterable
 from typing import Any
 
@@ -35,19 +35,32 @@ class DownloadError(TinsleyError, OSError):
     """A data release is not on this machine, and could not be fetched."""
 
 
+class WorkerLost(TinsleyError, RuntimeError):
+    """A worker died or hung at the same call twice, or could not make a call at all."""
+
+
+class Stopped(TinsleyError):
+    """A run reached its time limit, or was told to stop. It can be resumed."""
+
+    def __str__(self) -> str:
+        return "the run has stopped before its end; the same call or command resumes it."
+
+
 class Unphysical(Exception):
     """Raise this in a likelihood or a theory to give a point zero probability."""
 
 
-def extra(module: str, name: str | None = None) -> Any:
-    """An optional library, or an error that says what to install."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError:
+def require_extra(module: str, name: str | None = None) -> None:
+    """An error that says what to install, unless this optional library is there."""
+    if importlib.util.find_spec(module.partition(".")[0]) is None:
         name = name or module
-        raise InputError(
-            f"this needs the extra '{name}': pip install '.[{name}]' in the checkout."
-        ) from None
+        raise InputError(f"this needs the extra '{name}': pip install '.[{name}]' in the checkout.")
+
+
+def extra(module: str, name: str | None = None) -> Any:
+    """The library itself."""
+    require_extra(module, name)
+    return importlib.import_module(module)
 
 
 def nearest(name: str, valid: Iterable[str]) -> str | None:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import tinsley as ti
-from tinsley.inference.executors import Serial
+from tinsley.inference.executors import Executor
 from tinsley.stats.marginalisation import Marginalised
 from tinsley.stats.tabulated import Tabulated
 
@@ -47,7 +47,7 @@ def test_a_long_table_is_reduced_or_else_taken_in_small_batches(formula, width):
     x = np.linspace(0, 1, 200_000)
     data = ti.Dataset("d", x, formula, ti.Gaussian(sigma=1), columns={"x": x})
     target, batches = ti.Model(PRIORS, [data]).target(), []
-    Serial(target, batches.append).evaluate(np.ones((20, 2)))
+    Executor(target, batches.append).evaluate(np.ones((20, 2)))
     assert (target.traits.width, len(batches)) == (width, 1 if width == 3 else 4)
 
 

@@ -25,8 +25,10 @@ from tinsley.checks.robustness import (
 from tinsley.checks.tension import Tension, tensions
 from tinsley.checks.variants import Variants
 from tinsley.errors import InputError
+from tinsley.inference.parallel.dispatch import working
+from tinsley.inference.parallel.pool import Workers
 from tinsley.inference.progress import Reporter
-from tinsley.inference.result import Fit, posterior_of
+from tinsley.inference.result import Fit, posterior_of, with_emulators
 from tinsley.posterior.posterior import Posterior
 from tinsley.posterior.summary import strict
 from tinsley.posterior.text import paragraph, table
@@ -119,6 +121,7 @@ def audit(
     null: Mapping[str, float] | None = None,
     mocks: int = 0,
     titles: tuple[str, str] | None = None,
+    workers: Workers | None = None,
     progress: bool = True,
 ) -> Audit:
     """Goodness of fit, who constrains what, tensions, the prior's part, and profiles.
@@ -128,7 +131,8 @@ def audit(
     """
     if mocks and against is None:
         raise InputError("mocks are drawn from the model that this one is set against; give that.")
-    with closing(Reporter(progress)) as reporter:
+    result = with_emulators(result)
+    with closing(Reporter(progress)) as reporter, working(workers):
         variants = Variants(result, reporter.announce_now)
         contest = (
             None
@@ -149,6 +153,7 @@ def audit(
             for name in continuous[:_MOST_PROFILED]:
                 reporter.announce_now(f"the profile of {name}")
                 volumes[name] = volume_effect(result, name)
+        variants.prepare(lambda v: (attribution(v), tensions(v), prior_effects(v, draws)))
         checked = attribution(variants), tensions(variants), prior_effects(variants, draws)
         left_out = [*_not_applicable(result, len(volumes)), *variants.left_out]
         return Audit(result, overall, goodness, *checked, draws, volumes, contest, left_out)
@@ -165,6 +170,10 @@ def _contest(
     titles = titles or _titles(base.posterior, new.posterior)
     comparison = compare(base.result, new.result, titles=titles, null=null)
     larger = comparison.nesting and (base if comparison.nesting.reverse else new)
+    for own in (base, new):
+        own.prepare(lambda v: drivers(v, v, comparison))
+    if larger and isinstance(larger.result, Fit):
+        larger.prepare(lambda v: widths_of(v, comparison))
     widths = widths_of(larger, comparison) if larger and isinstance(larger.result, Fit) else None
     calibration = None
     if mocks:

@@ -10,9 +10,10 @@ import numpy as np
 
 from tinsley.arrays import Floats, Indices
 from tinsley.errors import InputError, suggestion
-from tinsley.inference.executors import Serial
+from tinsley.inference.executors import Executor
 from tinsley.inference.result import Fit
 from tinsley.inference.threads import single_threaded
+from tinsley.model.stand_ins import UNTESTED
 from tinsley.posterior.summary import strict
 from tinsley.posterior.text import rounded, table
 from tinsley.samplers.climbing import climb, height
@@ -25,7 +26,8 @@ _MOST_POINTS = 10_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Profile:
-    """Δχ² from the best fit on a grid with one axis for each name; infinite where none is allowed.
+    """Δχ² from the best fit on a grid with one axis for each name; infinite where none is allowed,
+    or where an emulator was not tested.
 
     As in the best fit, a prior that is not flat counts as a measurement.
     """
@@ -86,6 +88,7 @@ def profile(
         raise InputError(
             "a profile needs the model too: use the result of fit(), or Fit(model, posterior)."
         )
+    result = result.emulated
     sampled, posterior = result.model.target().prior.names, result.posterior
     for name in set(names) - set(sampled):
         raise InputError(
@@ -149,7 +152,7 @@ class _Search:
 
     def __init__(self, result: Fit, held: list[int]) -> None:
         graph, posterior = result.model.target(), result.posterior
-        self._target, self._held, names = Serial(graph), held, graph.prior.names
+        self._target, self._held, names = Executor(graph), held, graph.prior.names
         self._best = np.array([result.best_fit.values[name] for name in names])
         rows = resample(posterior.weights, 3000, np.random.default_rng(0))
         self._samples = np.column_stack([posterior[name][rows] for name in names])
@@ -194,6 +197,10 @@ class _Search:
                 starts = [self._moved(x[sources], grid[targets], along) for along in (True, False)]
                 allowed = height(self._target, starts[0]) >= height(self._target, starts[1])
                 fresh = improve(np.where(allowed[:, None], *starts))
+        if UNTESTED in self._target.limits:
+            heights[
+                self._target.evaluate(x).limits[:, self._target.limits.index(UNTESTED)]
+            ] = -np.inf
         return -2 * heights.reshape(shape)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tinsley.arrays import Array, Floats, Indices
 from tinsley.errors import InputError
 from tinsley.inference.findings import UNTRUSTED_SHARE
-from tinsley.inference.result import Fit, posterior_of
+from tinsley.inference.result import Fit, posterior_of, with_emulators
 from tinsley.model.components import Component, batch_size
 from tinsley.model.keys import Values
 from tinsley.posterior.formulas import lacking, stored_values
@@ -25,7 +25,7 @@ def revisit(
     width: int = 1,
 ) -> Floats:
     """compute(values, count) at these samples, or at all, in batches. No likelihood is run."""
-    posterior = posterior_of(result)
+    posterior, result = posterior_of(result), with_emulators(result)
     chosen = np.arange(len(posterior)) if rows is None else rows
     missing = stored_values(posterior, component, slice(1))[1]
     if missing and not isinstance(result, Fit):

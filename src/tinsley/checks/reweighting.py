@@ -11,8 +11,9 @@ from tinsley.arrays import Floats, Indices
 from tinsley.checks.derived import Result
 from tinsley.checks.revisiting import revisit
 from tinsley.errors import InputError, TinsleyError, suggestion
+from tinsley.inference.assembly import described
 from tinsley.inference.effective_prior import effective_prior
-from tinsley.inference.fit import described, refit, tell_faults
+from tinsley.inference.fit import refit, tell_faults
 from tinsley.inference.optimum import best_fit_near
 from tinsley.inference.result import Fit, posterior_of
 from tinsley.model.components import Likelihood
@@ -56,13 +57,16 @@ def reweight(
             posterior_of(result), add, without, priors or {}, require, old_priors or {}
         )
         return cast(Result, changed)
-    model = changed_model(result.model, add, without, priors or {}, require)
+    fast = result.emulated
+    model = changed_model(fast.model, add, without, priors or {}, require)
     if not set(model.target().prior.names) <= set(result.model.target().prior.names):
         raise InputError("this needs more free parameters, so build that model and fit it.")
     try:
-        return cast(Result, reweighted_fit(result, model))
+        return cast(
+            Result, Fit(replace(model, stand_ins=()), reweighted_fit(fast, model).posterior)
+        )
     except TooFar as reason:
-        if model.target().traits.external:
+        if model.target().traits.external or model.stand_ins:
             raise
         new = refit(result, model)
         new.posterior.record.notes.append(f"Fitted anew, not reweighted: {reason}")
@@ -97,7 +101,7 @@ def reweighted_fit(result: Fit, model: Model) -> Fit:
     if set(prior.names) != set(before.names):
         raise TooFar("other parameters are free.")
     ends = prior.bounds[[prior.names.index(name) for name in before.names]]
-    if cheap and (np.clip(ends, *before.bounds.T[..., None]) != ends).any():
+    if cheap and not model.stand_ins and (np.clip(ends, *before.bounds.T[..., None]) != ends).any():
         raise TooFar("the new prior reaches where there are no samples.")
     new, log_prior, mass = Fit(model, posterior), posterior.log_prior, Estimate(0.0, 0.0)
     if (set(model.graph.free), model.require) != (set(old.graph.free), old.require):

@@ -199,6 +199,7 @@ def calibrate(
         )
     if not 1 <= mocks <= 1_000_000:
         raise InputError(f"the number of mocks must be from 1 to a million, not {mocks}.")
+    a, b = a.emulated, b.emulated
     names, deltas = matching_data(b.posterior, a.posterior), []
     truth = {
         name: value

@@ -9,7 +9,7 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.checks.variants import Variants
-from tinsley.inference.executors import Serial
+from tinsley.inference.executors import Executor
 from tinsley.inference.result import Fit
 from tinsley.model.model import Model
 from tinsley.posterior.posterior import Posterior
@@ -62,7 +62,7 @@ class _CommonPrior:
             columns = dict(zip(self._prior.names, x.T, strict=True))
             factors = model.prior_target(model.factors)
             own = np.reshape([columns[name] for name in factors.prior.names], (-1, len(x))).T
-            found = Serial(factors).evaluate(own)
+            found = Executor(factors).evaluate(own)
             logs = np.where(
                 found.log_posterior > -np.inf,
                 found.log_prior - factors.prior.log_density(own),
@@ -74,7 +74,7 @@ class _CommonPrior:
         if self._theory is None:
             return np.ones(1)
         x = np.column_stack([columns[name] for name in self._theory.prior.names])
-        past = Serial(self._theory).evaluate(x).limits
+        past = Executor(self._theory).evaluate(x).limits
         return np.where(
             past[:, [limit.unphysical for limit in self._theory.limits]].any(axis=1), 0.0, 1.0
         )

@@ -1,15 +1,47 @@
 """A fit under other data or priors: reweighted where the weights allow it, or else run again."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 from tinsley.checks.reweighting import TooFar, changed_model, reweight, reweighted_fit
 from tinsley.errors import EvaluationError, InputError
 from tinsley.inference.fit import refit
-from tinsley.inference.result import Fit, posterior_of
-from tinsley.model.components import Likelihood
+from tinsley.inference.parallel.dispatch import POOL, each
+from tinsley.inference.result import Fit, posterior_of, with_emulators
+from tinsley.model.components import SLOW, Likelihood
+from tinsley.model.stand_ins import UNTESTED
 from tinsley.posterior.posterior import Posterior
 from tinsley.stats.priors import LogUniform, Normal, Prior, Uniform
+
+
+class _Change(NamedTuple):
+    add: Callable[[], Sequence[Likelihood]]
+    without: Sequence[str]
+    priors: Mapping[str, Prior]
+
+
+def _made(result: Fit | Posterior, change: _Change) -> Posterior | str:
+    """The variant, or the reason why there is none."""
+    try:
+        if isinstance(result, Posterior):
+            return reweight(result, change.add(), without=change.without, priors=change.priors)
+        model = changed_model(result.model, change.add(), change.without, change.priors)
+        try:
+            return reweighted_fit(result, model).posterior
+        except TooFar:
+            if model.target().traits.cost >= SLOW:
+                raise
+            found = refit(result, model, hurried=True).posterior
+    except (TooFar, InputError, EvaluationError) as error:
+        return " ".join(str(error).split())
+    if any(UNTESTED.reason in problem for problem in found.record.problems):
+        return "it reaches past where the emulator was tested. Fit it anew, with --reuse."
+    return found
+
+
+def _made_in_turn(result: Fit, changes: Sequence[_Change], index: int) -> Posterior | str:
+    return _made(result, changes[index])
 
 
 class Variants:
@@ -18,11 +50,32 @@ class Variants:
     def __init__(
         self, result: Fit | Posterior, announce: Callable[[str], None] = lambda what: None
     ) -> None:
-        self.result, self.posterior = result, posterior_of(result)
+        self.result, self.posterior = with_emulators(result), posterior_of(result)
         self.names = list(self.posterior.data)
         self.left_out: list[str] = []
         self._announce = announce
         self._made: dict[str, Posterior | None] = {}
+        self._ready: dict[str, Posterior | str] = {}
+        self._wanted: dict[str, _Change] | None = None
+
+    def prepare(self, check: Callable[["Variants"], object]) -> None:
+        """If there are workers, have them make the variants that a dry run of `check` asks for."""
+        if not (
+            POOL.get()
+            and isinstance(self.result, Fit)
+            and self.result.model.target().traits.batched
+        ):
+            return  # a function of one point is spread over them call by call
+        dry = Variants(self.result)
+        dry._wanted = {}
+        check(dry)
+        wanted = [
+            entry for entry in dry._wanted.items() if entry[0] not in self._made | self._ready
+        ]
+        make = partial(_made_in_turn, self.result, [change for _, change in wanted])
+        for index, found in each(make, range(len(wanted)), "the model"):
+            self._announce(wanted[index][0])
+            self._ready[wanted[index][0]] = found
 
     def title(self, names: Collection[str]) -> str:
         return " + ".join(name for name in self.names if name in names)
@@ -40,23 +93,15 @@ class Variants:
         without: Sequence[str] = (),
         priors: Mapping[str, Prior] | None = None,
     ) -> Posterior | None:
-        if title not in self._made:
+        change = _Change(add, without, priors or {})
+        if self._wanted is not None:
+            self._wanted[title] = change
+        elif title not in self._made:
             self._announce(title)
-            try:
-                self._made[title] = self._make(add=add(), without=without, priors=priors or {})
-            except (TooFar, InputError, EvaluationError) as error:
-                self.left_out.append(f"{title}: {' '.join(str(error).split())}")
-                self._made[title] = None
-        return self._made[title]
-
-    def _make(self, **changes: Any) -> Posterior:
-        if isinstance(self.result, Posterior):
-            return reweight(self.result, **changes)
-        model = changed_model(self.result.model, **changes)
-        try:
-            return reweighted_fit(self.result, model).posterior
-        except TooFar:
-            return refit(self.result, model, hurried=True).posterior
+            found = self._ready.pop(title) if title in self._ready else _made(self.result, change)
+            self.left_out += [f"{title}: {found}"] if isinstance(found, str) else []
+            self._made[title] = None if isinstance(found, str) else found
+        return self._made.get(title)
 
     def prior_of(self, name: str) -> Prior | None:
         """The prior of a parameter that has one to itself."""

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from tinsley.checks.comparison import compare
+from tinsley.cli.lasting import workers_option
 from tinsley.cli.options import PATH, chain_options, input_option, json_option, listed, load_all
 from tinsley.cli.reporting import (
     NOT_CONVERGED,
@@ -129,6 +130,7 @@ def compare_command(
 @chain_options
 @json_option
 @plain_errors()
+@workers_option
 def audit_command(
     path: Path,
     against: Path | None,
@@ -184,6 +186,7 @@ def audit_command(
 @input_option
 @json_option
 @plain_errors()
+@workers_option
 def profile_command(
     path: Path,
     names: tuple[str, ...],

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from tinsley.errors import EvaluationError, InputError
+from tinsley.errors import EvaluationError, InputError, Stopped, WorkerLost
 from tinsley.model.description import format_description
 
 if TYPE_CHECKING:
@@ -68,6 +68,9 @@ def plain_errors() -> Iterator[None]:
     except EvaluationError as error:
         say(f"error: {error}{_users_line(error.__cause__)}")
         sys.exit(FAILED)
+    except (Stopped, WorkerLost) as error:
+        say(f"{'error: ' * isinstance(error, WorkerLost)}{error}")
+        sys.exit(NOT_CONVERGED if isinstance(error, Stopped) else FAILED)
     except BrokenPipeError:
         raise  # click ends quietly when the reader of a pipe has gone
     except OSError as error:

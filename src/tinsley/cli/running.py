@@ -1,22 +1,25 @@
 """`tinsley run` and `tinsley check`."""
 
+import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from tinsley.cli import storage
+from tinsley.cli.lasting import long_run_options
 from tinsley.cli.options import PATH, json_option, together
-from tinsley.cli.reporting import finish, plain_errors, results_only, say, show
+from tinsley.cli.reporting import NOT_CONVERGED, finish, plain_errors, results_only, say, show
+from tinsley.cli.storage import Place, default_folder
 from tinsley.config.input_file import Job, read_input
 from tinsley.config.standard import cosmological_model
-from tinsley.errors import InputError
+from tinsley.errors import InputError, Stopped
 from tinsley.inference.methods import prepare
+from tinsley.inference.run import Circumstances
 from tinsley.inference.settings import Settings
 from tinsley.inference.trial import trial
 from tinsley.model.description import format_description
-from tinsley.output.run_folder import TRIANGLE, check_writable
+from tinsley.output.run_folder import TRIANGLE, holds_run, load_run
 from tinsley.posterior.posterior import Posterior
 
 _model_options = together(
@@ -48,6 +51,7 @@ def _job(input_file: Path | None, cosmology: str | None, data: tuple[str, ...]) 
 @click.option("--no-plot", is_flag=True, help="Skip the triangle plot.")
 @json_option
 @plain_errors()
+@long_run_options
 def run_command(
     output: Path | None,
     seed: int | None,
@@ -55,29 +59,43 @@ def run_command(
     force: bool,
     no_plot: bool,
     as_json: bool,
+    circumstances: Circumstances,
     **model: Any,
 ) -> None:
-    """Fit a model: the posterior, the evidence and the best fit."""
+    """Fit a model: the posterior, the evidence and the best fit.
+
+    The same command resumes a run that was interrupted.
+    """
     with results_only():
         job, name = _job(**model)
         changes: dict[str, Any] = {"seed": seed, "method": method}
         given = {key: value for key, value in changes.items() if value is not None}
         job = replace(job, settings=replace(job.settings, **given))
-        folder = output or Path("runs", name)
-        if not (output or force):
-            folder = storage.free_path(folder)
-        if force:
-            check_writable(folder, overwrite=True)
-        stored = None if force else storage.finished_run(job, folder)
-        posterior = stored or storage.fitted(job, folder)
-    if stored:
-        say(f"{folder} already holds this run; showing it. Use --force to run it again.")
+        usual = Path("runs", name)
+        place = Place(job, output or (usual if force else default_folder(job, usual)), force)
+        if place.answer:
+            say(f"{place.folder} already holds this run; showing it. Use --force to run it again.")
+        elif place.resuming:
+            say(f"Resuming the run in {place.folder}")
+        try:
+            posterior = place.answer or place.fit(circumstances)
+        except Stopped as stop:
+            say(f"{place.folder}: {stop}")
+            if not holds_run(place.folder):
+                sys.exit(NOT_CONVERGED)
+            place.answer = posterior = load_run(place.folder)
+            stopped = True
+        else:
+            stopped = False
     try:
-        if not stored:
-            folder = storage.save_somewhere(posterior, folder, force)
-            say(f"Saved in {folder}")
+        if not place.answer:
+            place.keep(posterior)
+            say(f"Saved in {place.folder}")
     finally:
-        show(posterior, as_json=as_json, folder=folder)  # even if the disk is full
+        show(posterior, as_json=as_json, folder=place.folder)  # even if the disk is full
+    if stopped:
+        sys.exit(NOT_CONVERGED)
+    folder = place.folder
     if not no_plot and not (folder / TRIANGLE).exists():
         _plot(posterior, folder / TRIANGLE)
     finish([posterior])
@@ -104,7 +122,7 @@ def check_command(**model: Any) -> None:
     """Validate an input, try it at a few points, and print the model as understood."""
     with results_only():
         job, _ = _job(**model)
-        trial(prepare(job.settings, job.model.free_target())[1])
+        trial(job.model, prepare(job.settings, job.model.free_target())[1])
     settings = {
         name: str(value) for name, value in asdict(job.settings).items() if value is not None
     }

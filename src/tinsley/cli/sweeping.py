@@ -1,17 +1,25 @@
 """`tinsley sweep`."""
 
+import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 
-from tinsley.cli import storage
+from tinsley.cli.lasting import long_run_options
 from tinsley.cli.options import PATH, json_option, listed, names_option
 from tinsley.cli.reporting import finish, plain_errors, print_json, results_only, say
+from tinsley.cli.storage import Place
+from tinsley.config.input_file import Job
 from tinsley.config.sweep_file import read_sweep
-from tinsley.errors import InputError, choose, suggestion
-from tinsley.output.run_folder import check_writable, save
+from tinsley.errors import InputError, Stopped, choose, suggestion
+from tinsley.inference.fit import fit_with
+from tinsley.inference.parallel.dispatch import POOL, each
+from tinsley.inference.run import Circumstances
 from tinsley.output.sweep_table import comparisons, sweep_table
 from tinsley.output.tables import FORMATS
+from tinsley.posterior.posterior import Posterior
 
 
 @click.command("sweep")
@@ -27,6 +35,7 @@ from tinsley.output.tables import FORMATS
 @click.option("--force", is_flag=True, help="Replace the runs whose input has changed.")
 @json_option
 @plain_errors()
+@long_run_options
 def sweep_command(
     input_file: Path,
     output: Path | None,
@@ -34,13 +43,13 @@ def sweep_command(
     form: str,
     force: bool,
     as_json: bool,
+    circumstances: Circumstances,
 ) -> None:
     """Fit each model to each combination of data, and print one table.
 
     A run that is already in its folder is not made again.
     """
     form, root = choose(form, FORMATS, "format"), output or Path("runs", input_file.stem)
-    runs, stored = {}, {}
     with results_only():
         cells, shown = read_sweep(input_file)
         names = listed(parameters) or shown
@@ -49,23 +58,10 @@ def sweep_command(
         }
         for name in set(names or ()) - known:
             raise InputError(f"no run has '{name}' to show.{suggestion(name, known)}")
-        for cell in cells:
-            try:
-                stored[cell.folder] = storage.finished_run(cell.job, root / cell.folder)
-            except InputError:
-                if not force:
-                    raise
-                check_writable(root / cell.folder, overwrite=True)
-        for number, cell in enumerate(cells, 1):
-            folder, posterior = root / cell.folder, stored.get(cell.folder)
-            say(
-                f"[{number}/{len(cells)}] {cell.model}, "
-                f"{cell.combination}{': done before' * bool(posterior)}"
-            )
-            if posterior is None:
-                posterior = storage.fitted(cell.job, folder)
-                save(posterior, folder, overwrite=force)
-            runs[cell.combination, cell.model] = posterior
+        places = [_place(cell.job, root / cell.folder, force) for cell in cells]
+        titles = [f"{cell.model}, {cell.combination}" for cell in cells]
+        found = _completed(places, titles, circumstances)
+    runs = {(cell.combination, cell.model): run for cell, run in zip(cells, found, strict=True)}
     if as_json:
         weighed = comparisons(runs)
         rows = [
@@ -81,3 +77,45 @@ def sweep_command(
         click.echo(sweep_table(runs, names, form))
     say(f"The runs are in {root}")
     finish(runs.values())
+
+
+def _place(job: Job, folder: Path, force: bool) -> Place:
+    try:
+        return Place(job, folder)
+    except InputError:
+        if not force:
+            raise
+        return Place(job, folder, force)
+
+
+def _fitted(jobs: list[Job], index: int) -> Posterior:
+    return fit_with(
+        jobs[index].model, jobs[index].settings, Circumstances(progress=False)
+    ).posterior
+
+
+def _completed(places: list[Place], titles: list[str], how: Circumstances) -> list[Posterior]:
+    """Quick runs go to the workers whole. The others take turns, and lend on their slow calls."""
+    done: dict[int, Posterior] = {}
+
+    def note(index: int, posterior: Posterior) -> None:
+        done[index], before = posterior, places[index].answer
+        say(f"[{len(done)}/{len(places)}] {titles[index]}{': done before' * bool(before)}")
+        if not before:
+            places[index].keep(posterior)
+        if len(done) < len(places) and (how.stop.is_set() or time.monotonic() > how.deadline):
+            raise Stopped
+
+    quick = [
+        index
+        for index, place in enumerate(places)
+        if POOL.get()
+        and not (place.answer or place.resuming)
+        and place.job.model.target().traits.batched
+    ]
+    for k, posterior in each(partial(_fitted, [place.job for place in places]), quick, "the sweep"):
+        note(quick[k], posterior)
+    for index, place in enumerate(places):
+        if index not in done:
+            note(index, place.answer or place.fit(replace(how, reuse=[*how.reuse, *done.values()])))
+    return [done[index] for index in range(len(places))]

@@ -5,6 +5,7 @@ number is read the same way whether or not it is quoted.
 """
 
 import math
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -96,6 +97,21 @@ class Entry:
         if text not in ("true", "false", "yes", "no"):
             raise self.error(f"{what} must be true or false, not '{text:.60}'.")
         return text in ("true", "yes")
+
+    def plain(self) -> Any:
+        """As Python's own values, for settings that are passed on."""
+        if self.is_mapping:
+            seen: dict[str, Entry] = {}
+            for key, _ in self.node.value:
+                claim(seen, Entry(key, self.path).text("a key"), Entry(key, self.path))
+            return {key.text("a key"): value.plain() for key, value in self.pairs("this")}
+        if self.is_list or self.is_empty:
+            return [item.plain() for item in self.items()] if self.is_list else None
+        if (text := str(self.node.value).strip()).lower() in ("true", "false"):
+            return self.boolean("this")
+        if re.fullmatch(r"[+-]?[0-9]{1,18}", text):
+            return int(text)
+        return text and self.formula("this")
 
     def items(self) -> list["Entry"]:
         """The items of a list; a lone value is a list of one."""

@@ -11,6 +11,7 @@ from tinsley.config.priors import FORMS, KINDS, read_prior
 from tinsley.config.standard import cosmological_model
 from tinsley.config.user_code import UserCode
 from tinsley.cosmology.background import Background
+from tinsley.cosmology.boltzmann import Boltzmann, code_of
 from tinsley.cosmology.kinematics import DarkEnergyState
 from tinsley.cosmology.models import KINDS as COSMOLOGIES
 from tinsley.cosmology.models import Cosmology, expansion_of
@@ -27,6 +28,7 @@ from tinsley.model.nodes import Cut, PriorFactor
 
 TOP = (
     "cosmology",
+    "boltzmann",
     "data",
     "parameters",
     "require",
@@ -37,7 +39,17 @@ TOP = (
     "sampler",
     "seed",
 )
-_SAMPLER = ("method", "ess", "max_calls", "covariance")
+_SAMPLER = (
+    "method",
+    "ess",
+    "max_calls",
+    "covariance",
+    "emulate",
+    "tolerance",
+    "max_slow_calls",
+    "timeout",
+    "on_crash",
+)
 _HOMES = (
     dict.fromkeys(TOP, "at the top level, not indented")
     | dict.fromkeys(_SAMPLER, "under sampler")
@@ -95,7 +107,7 @@ class _Reader:
         return self.sections[section].pairs(section) if section in self.sections else []
 
     def model(self) -> Model:
-        parameters = self._parameters()
+        parameters = self._parameters(DataReader(self.code, self.root.path.parent, ()))
         reader = DataReader(self.code, self.root.path.parent, {*self.places, *QUANTITIES})
         cosmology = self._cosmology(reader)
         extras: dict[str, Any] = {
@@ -112,11 +124,17 @@ class _Reader:
         if not data:
             where = self.sections.get("data", self.root)
             raise where.error("there are no data. List some, as in data: [desi_dr2_bao].")
+        if entry := self.sections.get("boltzmann"):
+            if cosmology is None:
+                raise entry.error("boltzmann needs a cosmology.")
+            extras["boltzmann"], self.places[Boltzmann.name] = entry.plain(), entry
+            with entry.blamed():
+                code_of(extras["boltzmann"])
         if cosmology is None:
             return self._mock(Model(parameters, data, **extras))
         return self._mock(cosmological_model(cosmology, data, parameters, **extras))
 
-    def _parameters(self) -> dict[Any, Any]:
+    def _parameters(self, reader: DataReader) -> dict[Any, Any]:
         parameters: dict[Any, Any] = {}
         for key, entry in self._pairs("parameters"):
             parts = [part for item in key.items() for part in item.text("a name").split(",")]
@@ -125,7 +143,11 @@ class _Reader:
             if entry.is_empty or entry.is_list:
                 raise key.error(f"{what} has no prior. Write {FORMS}, or a number to fix it.")
             given: object
-            if entry.is_mapping:
+            if entry.is_mapping and "python" in (
+                k.text("a key").lower() for k, _ in entry.pairs(what)
+            ):
+                given = reader.formula(entry, what)
+            elif entry.is_mapping:
                 given = read_prior(entry.fields(what, KINDS, _HOMES), entry, what)
             else:
                 given = entry.formula(what)
@@ -241,7 +263,7 @@ def _setting(name: str, entry: Entry) -> Any:
             claim(rows, key.text("a name"), row)
         return {key: [item.number(name) for item in row.items()] for key, row in rows.items()}
     text = entry.text(name)
-    if name == "method":
+    if name in ("method", "emulate", "on_crash"):
         return text
     # As an integer, a large seed keeps all its digits.
     return int(text) if text.isascii() and text.isdigit() and len(text) < 30 else entry.number(name)

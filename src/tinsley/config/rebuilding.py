@@ -10,6 +10,7 @@ from tinsley.config.input_file import read_input, read_stored
 from tinsley.config.standard import cosmological_model
 from tinsley.errors import InputError
 from tinsley.inference.result import Fit
+from tinsley.inference.resuming.identity import model_change, value_change
 from tinsley.model.model import Model
 from tinsley.posterior.posterior import Posterior
 
@@ -22,26 +23,17 @@ class NoModel(InputError):
 
 def difference(model: Model, stored: Posterior) -> str | None:
     """How the stored run's model differs from this one; None if it does not."""
-    before, now = stored.provenance.get("model", {}), model.describe()
-    for section in now | before:
-        old, new = before.get(section, {}), now.get(section, {})
-        for name in new | old:
-            if old.get(name) != new.get(name):
-                return f"another model (under {section}: {name})"
-    target = model.target()
-    for likelihood in target.likelihoods:
-        if stored.data[likelihood.name].observations != likelihood.observations or (
-            likelihood.traits.external
-            and stored.data[likelihood.name].fingerprint != likelihood.fingerprint
-        ):
-            return f"other data or code for {likelihood.name}"
-    # Errors and files that a function reads show only here, where some points are asked again.
-    rows = np.linspace(0, len(stored) - 1, _CHECKED_POINTS, dtype=int)
-    again = target.evaluate(np.column_stack([stored[name][rows] for name in target.prior.names]))
-    for likelihood, values in zip(target.likelihoods, again.log_likelihoods.T, strict=True):
-        if not np.allclose(values, stored.log_likelihoods[likelihood.name][rows], 1e-10, 1e-7):
-            return f"other values of the likelihood {likelihood.name}"
-    return None
+    if change := model_change(model, stored.provenance):
+        return change
+    target = Fit(model, stored).emulated.model.target()
+    if stored.provenance.get("settings", {}).get("emulate") == "corrected":
+        target = model.target()
+    count = _CHECKED_POINTS if target.traits.fast else 1
+    rows = np.linspace(0, len(stored) - 1, count, dtype=int)
+    x = np.column_stack([stored[name][rows] for name in target.prior.names])
+    return value_change(
+        target, x, {name: logs[rows] for name, logs in stored.log_likelihoods.items()}
+    )
 
 
 def rebuilt(posterior: Posterior, folder: Path, input_file: Path | None = None) -> Fit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from tinsley.cosmology.boltzmann import BoltzmannLike
 from tinsley.cosmology.models import Cosmology, build_model, expansion_of
 from tinsley.datasets.catalogue import dataset
 from tinsley.model.components import Likelihood
@@ -20,12 +21,15 @@ def cosmological_model(
     prior_factors: Sequence[PriorFactor] = (),
     derived: Mapping[str, FormulaLike] | None = None,
     labels: Mapping[str, str] | None = None,
+    boltzmann: BoltzmannLike | None = None,
 ) -> Model:
     """A cosmology with built-in data sets, by name, or with your own.
 
     It is "lcdm", "wcdm", "w0wa", a function w(a, ...), or a dict with one of the keys "w", "H" and
     "E" for a formula, or "w_bins" for redshifts.
-    `parameters` adds to or overrides the defaults. The other arguments are those of `Model`.
+    `parameters` adds to or overrides the defaults. `boltzmann` is "camb" or "class", or a dict
+    from one of those to its settings; CAMB is used unasked for data that need spectra.
+    The other arguments are those of `Model`.
     """
     return build_model(
         expansion_of(cosmology),
@@ -35,4 +39,5 @@ def cosmological_model(
         as_tuple(prior_factors),
         derived or {},
         labels or {},
+        boltzmann,
     )

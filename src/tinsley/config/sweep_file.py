@@ -13,7 +13,7 @@ from tinsley.config.document import Entry, claim, read_document
 from tinsley.config.input_file import TOP, Job, job_of
 
 _OWN = ("models", "combinations", "show")
-_MODEL = ("cosmology", "parameters", "require", "prior_factors", "derived", "labels")
+_MODEL = ("cosmology", "boltzmann", "parameters", "require", "prior_factors", "derived", "labels")
 _JOINED = ("data", "require", "prior_factors")
 _MERGED = ("parameters", "derived", "labels")
 _TAG = "tag:yaml.org,2002:"

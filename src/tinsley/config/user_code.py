@@ -6,6 +6,7 @@ import importlib.util
 import sys
 import traceback
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,26 @@ class UserCode:
         if not callable(members.get(name)):
             functions = [key for key, value in members.items() if callable(value)]
             raise InputError(f"{file} has no function '{name}'.{suggestion(name, functions)}")
-        return members[name], hashlib.sha256(source + name.encode()).hexdigest()
+        function = _Loaded(members[name], path, source, name)
+        return function, hashlib.sha256(source + name.encode()).hexdigest()
+
+
+class _Loaded:
+    """A function that a worker gets by running its file's source, as this process did."""
+
+    def __init__(self, function: Callable[..., Any], *origin: Any) -> None:
+        self.__wrapped__, self._origin = function, origin
+        self.__name__ = getattr(function, "__name__", type(function).__name__)
+
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        return self.__wrapped__(*arguments, **named)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _loaded_again, self._origin
+
+
+def _loaded_again(path: Path, source: bytes, name: str) -> _Loaded:
+    return _Loaded(_execute_once(path, source)[name], path, source, name)
 
 
 def _execute(path: Path, source: bytes) -> dict[str, Any]:
@@ -62,3 +82,6 @@ def _execute(path: Path, source: bytes) -> dict[str, Any]:
         where = f", line {lines[-1]}" if lines else ""
         raise InputError(f"loading {path}{where} raised {type(error).__name__}: {error}") from error
     return vars(module)
+
+
+_execute_once = cache(_execute)

@@ -1,6 +1,6 @@
 """The sound horizon, integrated over the true expansion history, and distances in its units."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -32,6 +32,7 @@ OUTSIDE_FIT = Limit(
     unphysical=False,
 )
 
+_OF_HU_SUGIYAMA = ("R_shift", "l_A", "theta_MC")
 _WHOLE = quadrature.weights_from([_EARLY, _LAST], np.zeros(1))[0]
 _SERIES = _LAST.power_series()
 # Near recombination a⁴h² is all but a straight line: radiation + matter × a.
@@ -49,22 +50,22 @@ def _remainder(integrand: Array, a: Array) -> Array:
 
 
 class SoundHorizon(Node):
-    """r_drag and the acoustic angle. With `ruler` off, r_drag is left for others to define."""
+    """r_drag and the acoustic angles, but for those `given`, which others define."""
 
     name = "sound horizon"
     limits = (NEGATIVE_DENSITY, ANTIPODE, OUTSIDE_FIT)
 
-    def __init__(self, ruler: bool = True, asked: Sequence[Need] = ()) -> None:
-        self._ruler, self._angle = ruler, "theta_star" in asked
-        self._shift = "R_shift" in asked or "l_A" in asked
-        self.provides = ("z_drag", "z_star", "r_star", "theta_star", "R_shift", "l_A")
-        self.provides += ("r_drag",) * ruler
+    def __init__(self, given: Collection[str] = (), asked: Sequence[Need] = ()) -> None:
+        self._given, self._angle = given, "theta_star" in asked
+        self._shift = any(name in asked for name in _OF_HU_SUGIYAMA)
+        names = ("z_drag", "r_drag", "z_star", "r_star", "theta_star", *_OF_HU_SUGIYAMA)
+        self.provides = tuple(name for name in names if name not in given)
         self.needs = ("ombh2", "omch2", "YHe", _RATES)
         self.needs += (_DISTANCE, "H0", "Omega_k") * (self._angle or self._shift)
         self.needs += ("Omega_m",) * self._shift
 
     def prepare(self, asked: Sequence[Need]) -> "SoundHorizon":
-        return SoundHorizon(self._ruler, asked)
+        return SoundHorizon(self._given, asked)
 
     def __call__(self, values: Values) -> Mapping[Key, Array]:
         ombh2 = values["ombh2"]
@@ -79,13 +80,12 @@ class SoundHorizon(Node):
         out: dict[Key, Array] = {
             "z_drag": 1 / a[0] - 1,
             "z_star": 1 / a[1] - 1,
+            "r_drag": horizons[0],
             "r_star": horizons[1],
             NEGATIVE_DENSITY: (ombh2 <= 0) | (values["omch2"] < 0),
             ANTIPODE: np.zeros(1, dtype=bool),
             OUTSIDE_FIT: outside,
         }
-        if self._ruler:
-            out["r_drag"] = horizons[0]
 
         def distance_to(a: Array) -> Array:
             radial = values[_DISTANCE][:, 0] + _remainder(SPEED_OF_LIGHT / 100 / root, a)
@@ -98,9 +98,12 @@ class SoundHorizon(Node):
             distance = distance_to(epoch)
             out["R_shift"] = matter**0.5 * 100 / SPEED_OF_LIGHT * distance
             out["l_A"] = np.pi * distance / (_WHOLE @ integrand - _remainder(integrand, epoch))
+            # CosmoMC's angle rounds 3ρ_b / 4ρ_γ to 30,000 a ω_b.
+            rounded = integrand * ((1 + loading) / (1 + 3e4 * _A[:, None] * ombh2)) ** 0.5
+            out["theta_MC"] = (_WHOLE @ rounded - _remainder(rounded, epoch)) / distance
         if self._angle:
             out["theta_star"] = horizons[1] / distance_to(a[1])
-        return out
+        return {key: value for key, value in out.items() if key not in self._given}
 
 
 def _hu_sugiyama(baryons: Array, matter: Array) -> Array:

@@ -4,15 +4,16 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tinsley.datasets import chronometers, cmb, desi, sdss, single, supernovae
+from tinsley.datasets import chronometers, cmb, desi, planck, sdss, single, supernovae
 from tinsley.errors import InputError, choose
+from tinsley.model.components import Likelihood
 from tinsley.model.dataset import Dataset
 
 
 class Listing(NamedTuple):
     """How a data set is made, and the released files that it reads."""
 
-    build: Callable[..., Dataset]
+    build: Callable[..., Likelihood]
     files: tuple[str, ...] = ()
 
 
@@ -28,12 +29,15 @@ CATALOGUE = {
     "cosmic_chronometers": Listing(chronometers.cosmic_chronometers),
     "cmb_compressed": Listing(cmb.cmb_compressed),
     "planck_distance_priors": Listing(cmb.planck_distance_priors),
+    "planck_plik_lite": Listing(planck.planck_plik_lite, planck.PLIK_FILES),
+    "planck_low_ell": Listing(planck.planck_low_ell, planck.LOW_ELL_FILES),
+    "planck_lensing": Listing(planck.planck_lensing, planck.LENSING_FILES),
     "bbn": Listing(single.bbn),
     "shoes_h0": Listing(single.shoes_h0),
 }
 
 
-def dataset(name: str, **options: Any) -> Dataset:
+def dataset(name: str, **options: Any) -> Any:
     """A built-in data set. `where` is a condition on its rows, and BAO take a list of `tracers`."""
     name = choose(name, CATALOGUE, "data set")
     build = CATALOGUE[name].build
@@ -42,4 +46,8 @@ def dataset(name: str, **options: Any) -> Dataset:
     for option in options.keys() - own:
         raise InputError(f"the data set '{name}' has no option '{option}'.")
     whole = build(name, **options)
-    return whole if where is None else whole.select(where)
+    if where is None:
+        return whole
+    if not isinstance(whole, Dataset):
+        raise InputError(f"the data set '{name}' has no rows to select.")
+    return whole.select(where)

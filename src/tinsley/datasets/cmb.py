@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from tinsley.arrays import Array, stack_rows
 from tinsley.cosmology.constants import STANDARD_NEFF
+from tinsley.datasets.planck import HIGH_MULTIPOLES, LOW_MULTIPOLES
 from tinsley.errors import InputError
 from tinsley.model.components import Setting
 from tinsley.model.dataset import Dataset
@@ -43,7 +44,7 @@ class _Compressed(Dataset):
             mean,
             Native(", ".join(formulas), needs, predict),
             noise,
-            sources=["Planck's CMB spectra"],
+            sources=[HIGH_MULTIPOLES, LOW_MULTIPOLES],
             citation=citation,
             labels=formulas,
         )
@@ -53,8 +54,9 @@ class _Compressed(Dataset):
             if departs(setting, name):
                 raise InputError(
                     f"{self.name} holds only for {name} = {standard}: another value changes the "
-                    "spectra in ways that its three numbers do not describe. Leave out one of the "
-                    "two; for the baryons alone, use bbn.",
+                    "spectra in ways that its three numbers do not describe. Use "
+                    "planck_plik_lite and "
+                    "planck_low_ell, or for the baryons alone bbn.",
                     name,
                 )
         return super().prepare(setting)

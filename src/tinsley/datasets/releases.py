@@ -3,16 +3,22 @@
 import hashlib
 import os
 import sys
+import tempfile
 import tomllib
+import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+import numpy as np
+
 from tinsley.errors import DownloadError, InputError
 
 UPSTREAM = "https://raw.githubusercontent.com"
+ARCHIVES = "https://github.com"
 _TIMEOUT = 20  # seconds without an answer
 
 
@@ -22,10 +28,12 @@ class Pinned(NamedTuple):
     source: str
     sha256: str
     bytes: int
+    zipped: bool = False
+    """Whether it is a table inside a release's archive. The hash is then of its numbers."""
 
     @property
     def url(self) -> str:
-        root = os.environ.get("TINSLEY_MIRROR") or UPSTREAM
+        root = os.environ.get("TINSLEY_MIRROR") or (ARCHIVES if self.zipped else UPSTREAM)
         return f"{root.rstrip('/')}/{quote(self.source)}"
 
 
@@ -46,6 +54,12 @@ def cache_folder() -> Path:
 
 
 def _intact(path: Path, name: str) -> bool:
+    if pinned()[name].zipped:
+        try:
+            numbers = np.loadtxt(path).astype("<f4")
+        except ValueError:
+            return False
+        return hashlib.sha256(numbers.tobytes()).hexdigest() == pinned()[name].sha256
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest() == pinned()[name].sha256
 
@@ -90,9 +104,28 @@ def _fetch(name: str, path: Path) -> None:
     pooch.get_logger().setLevel("WARNING")
     path.parent.mkdir(parents=True, exist_ok=True)
     downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)
-    pooch.retrieve(entry.url, entry.sha256, path.name, path.parent, downloader=downloader)
+    if entry.zipped:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            archive = pooch.retrieve(entry.url, None, path=folder, downloader=downloader)
+            _unpack(Path(archive), name).replace(path)
+    else:
+        pooch.retrieve(entry.url, entry.sha256, path.name, path.parent, downloader=downloader)
     # A temporary file is private to its owner, and a group may share this folder.
     path.chmod(path.parent.stat().st_mode & 0o666)
+
+
+def _unpack(archive: Path, name: str) -> Path:
+    table = archive.with_name(Path(name).name)
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(archive) as content:
+        for member in content.infolist():
+            if (
+                Path(member.filename).name == table.name
+                and member.file_size < 10 * pinned()[name].bytes
+            ):
+                table.write_bytes(content.read(member))
+    if not (table.exists() and _intact(table, name)):
+        raise ValueError("the hash of its numbers differs")
+    return table
 
 
 def _advice(names: Sequence[str], folder: Path, error: Exception) -> str:
@@ -100,7 +133,10 @@ def _advice(names: Sequence[str], folder: Path, error: Exception) -> str:
         cause = "what arrived is not the released file"
     else:
         cause = getattr(error, "strerror", None) or type(error).__name__
-    places = "".join(f"\n  {pinned()[name].url}\n    as {folder / name}" for name in names)
+    places = "".join(
+        f"\n  {pinned()[name].url}\n    {'its table ' * pinned()[name].zipped}as {folder / name}"
+        for name in names
+    )
     return (
         f"could not download {names[0]} ({cause}). Try again, or get these elsewhere and save:"
         f"{places}\nOr run 'tinsley data fetch --to DIR' where there is a network, copy DIR here, "

@@ -8,11 +8,11 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.errors import InputError
-from tinsley.inference.driver import drive
-from tinsley.inference.executors import Serial
+from tinsley.inference.executors import Executor
 from tinsley.model.model import Model
 from tinsley.posterior.posterior import Estimate
 from tinsley.samplers.auto.sampler import Auto
+from tinsley.samplers.driver import drive
 from tinsley.stats.weights import log_mean, normalised
 
 # The error of ln (mass) to aim for, and the draws that show what that takes: where cuts are cheap,
@@ -32,7 +32,7 @@ class EffectivePrior:
 
 
 def effective_prior(
-    model: Model, rng: np.random.Generator, on_chunk: Callable[[int], None]
+    model: Model, rng: np.random.Generator, on_chunk: Callable[[object], None]
 ) -> EffectivePrior:
     """By plain Monte Carlo where that is precise enough, and otherwise by sampling the prior."""
     prior = model.target().prior
@@ -42,7 +42,7 @@ def effective_prior(
     if not model.factors:
         return EffectivePrior(Estimate(0.0, 0.0), marginals)
 
-    target = Serial(model.prior_target(model.factors), on_chunk)
+    target = Executor(model.prior_target(model.factors), on_chunk)
 
     def draw(count: int) -> tuple[Floats, Floats]:
         x = target.prior.sample(rng, count)

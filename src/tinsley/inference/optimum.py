@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tinsley.arrays import Floats
-from tinsley.errors import choose
+from tinsley.errors import InputError, choose
 from tinsley.inference.best_fit import best_fit_at, peak_among, polished
-from tinsley.inference.executors import Serial
+from tinsley.inference.executors import Executor
 from tinsley.inference.threads import single_threaded
+from tinsley.model.components import SLOW
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.model import Model
 from tinsley.model.target import Target
@@ -29,7 +30,7 @@ class Optimum:
     """Of −ln (what was maximised): the inverse of the covariance."""
 
 
-class WithoutPull(Serial):
+class WithoutPull(Executor):
     """A target whose priors only say which points are allowed."""
 
     def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
@@ -44,7 +45,7 @@ def best_fit_near(model: Model, posterior: Posterior) -> BestFit:
     x = np.column_stack([posterior[name] for name in graph.prior.names])
     with single_threaded():
         found = peak_among(
-            Serial(graph),
+            Executor(graph),
             x,
             posterior.log_posterior - graph.prior.log_density(x, only_flat=True),
             posterior.weights,
@@ -57,8 +58,12 @@ def best_fit_near(model: Model, posterior: Posterior) -> BestFit:
 def maximise(model: Model, of: str = "posterior", *, seed: int = 0) -> Optimum:
     """The MAP point or, with of="likelihood", the maximum likelihood within the prior's range."""
     graph = model.free_target()
+    if graph.traits.cost >= SLOW:
+        raise InputError(
+            "this search takes thousands of calls; for a slow model, use fit().best_fit."
+        )
     pulled = choose(of, ("posterior", "likelihood"), "thing to maximise") == "posterior"
-    target: Target = Serial(graph) if pulled else WithoutPull(graph)
+    target: Target = Executor(graph) if pulled else WithoutPull(graph)
     rng = np.random.default_rng(seed)
     with single_threaded(), np.errstate(all="ignore"):
         peaks, _ = restarts(target, rng)

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from datetime import timedelta
 
 QUIET_SECONDS = 2.0
 _TERMINAL_INTERVAL = 0.2
@@ -16,10 +17,13 @@ class Reporter:
         self._start = time.monotonic()
         self._next = QUIET_SECONDS if enabled else float("inf")
         self._width = 0
+        self._goal: float | None = None
+        self._marks = [(self._start, 0)]
 
-    def announce(self, activity: str) -> None:
-        """Say what the run is doing now."""
-        self._activity = activity
+    def announce(self, activity: str, calls_left: float | None = None, calls: int = 0) -> None:
+        """Say what the run is doing now, and about how many calls will follow these."""
+        self._activity, self._goal = activity, None if calls_left is None else calls + calls_left
+        self._marks = [*self._marks[-3:], (time.monotonic(), calls)]
 
     def announce_now(self, activity: str) -> None:
         """The same, for a job that counts no calls."""
@@ -32,6 +36,10 @@ class Reporter:
             return
         count = "" if calls is None else f", {calls:,} likelihood calls"
         line = f"[{elapsed:.0f} s{count}] {self._activity}"
+        since, before = self._marks[0]
+        if self._goal and calls and before < calls < self._goal:
+            left = (self._goal - calls) * (time.monotonic() - since) / (calls - before)
+            line += f", about {timedelta(seconds=round(left))} left"
         if sys.stderr.isatty():
             print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
             self._width, self._next = len(line), elapsed + _TERMINAL_INTERVAL

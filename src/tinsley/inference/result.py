@@ -2,6 +2,7 @@
 
 import html
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tinsley.errors import InputError
@@ -34,6 +35,15 @@ class Fit:
         """The highest point, and the χ² there."""
         return self.posterior.best_fit
 
+    @cached_property
+    def emulated(self) -> "Fit":
+        """With the run's tested emulators in place of any slow theory, as the checks use it."""
+        if not self.posterior.slow or self.model.stand_ins:
+            return self
+        from tinsley.inference.emulation.stored import as_sampled
+
+        return Fit(as_sampled(self.model, self.posterior), self.posterior)
+
     def summary(self) -> Summary:
         """Constraints, the best fit and the evidence; print it, or take `to_dict()`."""
         return self.posterior.summary()
@@ -53,3 +63,8 @@ def posterior_of(result: Fit | Posterior) -> Posterior:
     if not isinstance(result, Fit | Posterior):
         raise InputError(f"expected the result of fit() or load(), not {result!r:.60}.")
     return result.posterior if isinstance(result, Fit) else result
+
+
+def with_emulators(result: Fit | Posterior) -> Fit | Posterior:
+    """A fit in the form that checks use, or a posterior as it is."""
+    return result.emulated if isinstance(result, Fit) else result

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +11,7 @@ from tinsley.errors import InputError, choose
 from tinsley.stats.covariance import cholesky_factor
 
 METHODS = ("auto", "metropolis", "grid", "laplace", "nuts")
+EMULATIONS = ("auto", "on", "off", "corrected")
 ESS_RANGE = (100, 1_000_000)
 
 
@@ -23,12 +24,34 @@ class Settings:
     max_calls: int | None = None
     seed: int | None = None
     covariance: Mapping[str, Sequence[float]] | None = None
+    emulate: str | bool = "auto"
+    tolerance: float = 0.1
+    max_slow_calls: int | None = None
+    timeout: float | None = None
+    on_crash: str = "stop"
+
+    @classmethod
+    def of(cls, **given: Any) -> "Settings":
+        """From a user's keywords."""
+        names = [field.name for field in fields(cls)]
+        return cls(**{choose(name, names, "setting"): value for name, value in given.items()})
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "method", choose(self.method, METHODS, "method"))
         self._whole("ess", *ESS_RANGE)
-        if self.max_calls is not None:
-            self._whole("max_calls", 100, 10**12)
+        for name in ("max_calls", "max_slow_calls"):
+            if getattr(self, name) is not None:
+                self._whole(name, 100 if name == "max_calls" else 1, 10**12)
+        word = str(self.emulate).lower()
+        word = {"true": "on", "yes": "on", "false": "off", "no": "off"}.get(word, word)
+        object.__setattr__(self, "emulate", choose(word, EMULATIONS, "value of emulate"))
+        if not (isinstance(self.tolerance, Real) and 0 < float(self.tolerance) <= 1):
+            raise InputError("tolerance is the emulator's error in ln L, up to 1.", "tolerance")
+        object.__setattr__(self, "on_crash", choose(self.on_crash, ("stop", "reject"), "on_crash"))
+        if self.timeout is not None and not (
+            isinstance(self.timeout, Real) and 0 < float(self.timeout) < math.inf
+        ):
+            raise InputError("timeout is a positive number of seconds.", "timeout")
         if self.seed is not None:
             self._whole("seed", 0, 2**64 - 1)
         if self.covariance is not None:

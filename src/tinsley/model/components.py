@@ -11,6 +11,9 @@ from tinsley.arrays import Array, Floats
 from tinsley.model.keys import At, Key, Limit, Need, Values
 from tinsley.stats.priors import Prior
 
+SLOW = 0.02
+"""Seconds a call, from which a theory is emulated: a plain run would take ten minutes or more."""
+
 
 @dataclass(frozen=True)
 class Traits:

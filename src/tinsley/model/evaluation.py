@@ -44,6 +44,19 @@ class Evaluation:
         """ln (prior × likelihood)."""
         return self.log_prior + self.log_likelihood
 
+    def packed(self) -> Floats:
+        """All of it as one row of numbers."""
+        tables = [array if array.ndim == 2 else array[:, None] for array in vars(self).values()]
+        sizes = [len(self), *(table.shape[1] for table in tables)]
+        return np.concatenate([sizes, *(table.T.ravel() for table in tables)])
+
+    @staticmethod
+    def unpacked(numbers: Floats, x: Floats) -> "Evaluation":
+        """The evaluation of x that gave these."""
+        count, *widths = numbers[:7].astype(int)
+        rows = np.split(numbers[7:].reshape(-1, count).copy(), np.cumsum(widths)[:-1])
+        return Evaluation(x, rows[1][0], rows[2].T, rows[3].T, rows[4].T > 0, rows[5].T)
+
     @staticmethod
     def join(parts: Sequence["Evaluation"]) -> "Evaluation":
         """The rows of several evaluations, in order."""

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ import numpy as np
 
 from tinsley.arrays import Array, Floats, Indices, Mask, namespace, stack_rows
 from tinsley.errors import InputError, Unphysical
-from tinsley.model.components import Traits
+from tinsley.model.components import SLOW, Traits
 from tinsley.model.expressions import Expression
 from tinsley.model.keys import Need, Values, Vector
 
@@ -25,6 +26,13 @@ class PointError(Exception):
         self.row = row
 
 
+Arguments: TypeAlias = Mapping[str, Array]
+"""A function's arguments, each with a row for every point."""
+Results: TypeAlias = tuple[Array, Mask]
+"""What it returned at each point, and the points that it called unphysical."""
+Delegate: TypeAlias = Callable[[Arguments, tuple[int, ...]], Results]
+
+
 class Function:
     """A function whose argument names say what it needs.
 
@@ -32,6 +40,12 @@ class Function:
     another name, such as At("D_M", z). With `vector` it gets those quantities as one array instead.
     `cost` is about how many seconds a point takes; it tells slow parameters from fast ones.
     """
+
+    coordinates: Sequence[str] | None = None
+    """The arguments that settle all the others, if not every one is needed for that."""
+    condense: Callable[[Floats], Floats] | None = None
+    """What is wanted of its results, if that is much less than all."""
+    _delegate: Delegate | None = None
 
     def __init__(
         self,
@@ -48,7 +62,11 @@ class Function:
             raise InputError(f"cost must be a positive number of seconds, not {cost}.")
         self.function = function
         self.name: str = getattr(function, "__name__", type(function).__name__)
-        self.traits = Traits(batched, True, cost or (1e-6 if batched else 1e-5))
+        self._batched = batched
+        # A slow function's points go one by one, so that they can be spread over workers.
+        self.traits = Traits(
+            batched and (cost or 0) < SLOW, True, cost or (1e-6 if batched else 1e-5)
+        )
         self.cost = cost
         self._vector = None if vector is None else Vector(tuple(vector))
         self._arguments: dict[str, Need] = {name: name for name in vector or ()}
@@ -61,6 +79,9 @@ class Function:
 
     def _read_signature(self, inputs: dict[str, Need]) -> None:
         for name, argument in inspect.signature(self.function).parameters.items():
+            if argument.kind is argument.VAR_KEYWORD and inputs:
+                self._arguments, inputs = self._arguments | inputs, {}
+                continue
             if argument.kind not in (argument.POSITIONAL_OR_KEYWORD, argument.KEYWORD_ONLY):
                 raise InputError(
                     f"{self.name} must name each quantity that it needs as an ordinary argument; "
@@ -86,22 +107,52 @@ class Function:
         new.needs, new.used_columns = tuple(new._arguments.values()), frozenset(new._columns)
         return new
 
+    def through(self, delegate: Delegate) -> "Function":
+        """A copy whose condensed results come from `delegate`."""
+        new = copy.copy(self)
+        new._delegate = delegate
+        return new
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the function's source; empty if Python has none."""
-        try:
-            return hashlib.sha256(inspect.getsource(self.function).encode()).hexdigest()
-        except (OSError, TypeError):
-            return ""
+        return source_hash(self.function)
 
-    def evaluate(self, values: Values, shape: tuple[int, ...] = ()) -> tuple[Array, Mask]:
-        """Its results, of shape (n, *shape), and the points that it called unphysical."""
-        arrays = self._arrays(values)
-        count, xp = len(next(iter(arrays.values()), [0])), namespace(*arrays.values())
+    def evaluate(self, values: Values, shape: tuple[int, ...] = ()) -> Results:
+        """Its results, of shape (n, *shape) before any condensing."""
+        arrays = self.arguments(values)
+        if (xp := namespace(*arrays.values())) is not np:
+            if self._batched:
+                return self.run(arrays, shape)
+            # JAX traces one point, and makes the batch itself.
+            return xp.reshape(self._call(arrays, 0), (1, *shape)), np.zeros(1, dtype=bool)
+        if self._delegate:
+            return self._delegate(arrays, shape)
+        results, unphysical = CALLER.get()(self, arrays, shape)
+        return self.condense(results) if self.condense else results, unphysical
+
+    def bare(self) -> "Function":
+        """A copy with only what `run` needs, to send to a worker."""
+        new = copy.copy(self)
+        new.condense = new._delegate = None
+        return new
+
+    def run_rows(self, shape: tuple[int, ...], arrays: Arguments, rows: Indices) -> Results:
+        """`run`, for arguments that are these rows of a batch."""
+        try:
+            return self.run(arrays, shape)
+        except PointError as failure:
+            failure.row = None if failure.row is None else int(rows[failure.row])
+            raise
+
+    def run(self, arrays: Arguments, shape: tuple[int, ...]) -> Results:
+        """Call it, here and now."""
+        count = count_of(arrays)
         if self.traits.batched:
             return self._on_rows(arrays, range(count), shape)
-        if xp is not np:  # JAX traces one point, and makes the batch itself
-            return xp.reshape(self._call(arrays, 0), (1, *shape)), np.zeros(1, dtype=bool)
+        if self._batched:
+            parts = [self._on_rows(arrays, range(row, row + 1), shape) for row in range(count)]
+            return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
         # Copies, so that a function which changes its arguments harms nothing.
         arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
         results, unphysical = np.zeros((count, *shape)), np.zeros(count, dtype=bool)
@@ -116,8 +167,7 @@ class Function:
                 raise PointError(row) from error
         return results, unphysical
 
-    def _arrays(self, values: Values) -> dict[str, Array]:
-        """Its arguments, each with a row for every point."""
+    def arguments(self, values: Values) -> Arguments:
         if self._vector:
             whole = values.get(self._vector)
             return {"": stack_rows([values[n] for n in self.needs]).T if whole is None else whole}
@@ -126,14 +176,14 @@ class Function:
         xp, count = namespace(*arrays.values()), max(map(len, arrays.values()), default=1)
         return {name: xp.broadcast_to(a, (count, *a.shape[1:])) for name, a in arrays.items()}
 
-    def _call(self, arrays: dict[str, Array], rows: int | Indices) -> Any:
+    def _call(self, arrays: Arguments, rows: int | Indices) -> Any:
         if self._vector:
             return self.function(arrays[""][rows])
         columns = {name: column.copy() for name, column in self._columns.items()}
         return self.function(**columns, **{name: array[rows] for name, array in arrays.items()})
 
     def _on_rows(
-        self, arrays: dict[str, Array], rows: range, shape: tuple[int, ...]
+        self, arrays: Arguments, rows: range, shape: tuple[int, ...]
     ) -> tuple[Array, Mask]:
         """One batched call, on copies. If it raises, halving the batch finds who is at fault."""
         xp, expected = namespace(*arrays.values()), (len(rows), *shape)
@@ -157,6 +207,31 @@ class Function:
         if not isinstance(failure, Unphysical):
             raise PointError(None) from failure
         return np.concatenate([first[0], second[0]]), np.concatenate([first[1], second[1]])
+
+
+CALLER: ContextVar[Callable[[Function, Arguments, tuple[int, ...]], Results]] = ContextVar(
+    "caller", default=Function.run
+)
+"""What runs users' functions: this process, unless workers or a journal have taken over."""
+
+
+def source_hash(code: Any) -> str:
+    """Of a function or a class; empty if Python has no source for it."""
+    try:
+        return hashlib.sha256(inspect.getsource(code).encode()).hexdigest()
+    except (OSError, TypeError):
+        return ""
+
+
+def count_of(arrays: Arguments) -> int:
+    """How many points these arguments hold."""
+    return len(next(iter(arrays.values()), [0]))
+
+
+def as_table(arrays: Arguments) -> Floats:
+    """The arguments side by side, with one row a point."""
+    columns = [np.reshape(array, (len(array), -1)) for array in arrays.values()]
+    return np.hstack(columns, dtype=float) if columns else np.empty((1, 0))
 
 
 def _numbers(result: object, shape: tuple[int, ...]) -> Floats:

@@ -55,6 +55,9 @@ class Quantity:
     meaning: str = ""
 
 
+DETERRENT = "deterrent of emulators"
+"""What is taken from ln L where an emulator has no training, so that a sampler turns back."""
+
 Need: TypeAlias = str | At
 Key: TypeAlias = Need | Vector | Limit
 Values: TypeAlias = Mapping[Key, Array]
@@ -64,6 +67,11 @@ Values: TypeAlias = Mapping[Key, Array]
 def rows_of(values: Values, rows: slice | Indices) -> dict[Key, Array]:
     """The values of some of the points."""
     return {key: value[rows] if len(value) > 1 else value for key, value in values.items()}
+
+
+def width_of(key: Key) -> int:
+    """How many numbers a value has at one point."""
+    return len(key.points) if isinstance(key, At) else 1
 
 
 def name_of(need: Need) -> str:

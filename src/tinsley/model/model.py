@@ -14,6 +14,7 @@ from tinsley.model.keys import At, Need, Quantity, name_of
 from tinsley.model.likelihoods import LogLikelihood
 from tinsley.model.nodes import Cut, Definition, PriorFactor
 from tinsley.model.parameters import Fixed, Free, Parameters, names_in, parse_parameter
+from tinsley.model.stand_ins import StandIn, swapped
 from tinsley.model.target import GraphTarget
 
 
@@ -35,6 +36,8 @@ class Theory:
     """What may not be asked for, since it would rest on a default that is only a stand-in."""
     series: Callable[[At], Series | None] = lambda table: None
     """A short series for one of its functions at many points, if it has one."""
+    typical: Mapping[str, float] = field(default_factory=dict)
+    """Round values from which to look for the peak, when calls are too dear to scan the prior."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ class Model:
     derived: Mapping[str, FormulaLike] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     theory: Theory = Theory()
+    stand_ins: Sequence[StandIn] = field(default=(), repr=False)
 
     graph: Graph = field(init=False, repr=False)
     prepared: tuple[Likelihood, ...] = field(init=False, repr=False)
@@ -83,7 +87,10 @@ class Model:
         for part in (*self.likelihoods, *self.factors, *derived):
             self._check_measured(part.needs, part.name)
         setting = self._setting(given)
-        freeze("prepared", tuple(part.prepare(setting) for part in self.likelihoods))
+        prepared = [part.prepare(setting) for part in self.likelihoods]
+        providers, prepared = swapped(self._providers, prepared, self.stand_ins)
+        freeze("_providers", providers)
+        freeze("prepared", tuple(prepared))
         graph = build_graph(self._providers, self.factors, self.prepared, list(self.derived))
         self._check_names(given, graph)
         defined = [p.name for p in given if isinstance(p, Definition)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tinsley.model.components import Component, Node
 from tinsley.model.graph import Graph
-from tinsley.model.keys import At, Need
+from tinsley.model.keys import Need, width_of
 
 _WORTHWHILE = 4.0  # how much faster a block must be than the one before it
 
@@ -41,7 +41,7 @@ def kept_layout(graph: Graph) -> dict[Component, dict[Need, slice]]:
         if isinstance(step, Node):
             layout[step] = {}
             for need in graph.outputs[step]:
-                width = len(need.points) if isinstance(need, At) else 1
+                width = width_of(need)
                 layout[step][need] = slice(start, start + width)
                 start += width
     return layout

@@ -6,18 +6,22 @@ from typing import Any, Protocol
 import numpy as np
 
 from tinsley.arrays import Array, Floats, Indices, Mask, finite_floats
-from tinsley.errors import EvaluationError, InputError, suggestion
+from tinsley.errors import EvaluationError, InputError, TinsleyError, WorkerLost, suggestion
 from tinsley.model.components import Component, Likelihood, Node, Traits, combined
 from tinsley.model.evaluation import Evaluation
-from tinsley.model.functions import PointError
+from tinsley.model.functions import Function, PointError
 from tinsley.model.graph import Graph
-from tinsley.model.keys import Key, Limit, Values, rows_of
+from tinsley.model.keys import DETERRENT, Key, Limit, Values, rows_of
 from tinsley.model.nodes import PriorFactor
 from tinsley.model.parameters import JointPrior
 from tinsley.model.speeds import Block, kept_layout, speed_blocks
 
 # Codes that cannot return −inf write −1e30 or less for a forbidden point.
 FORBIDDEN = -1e30
+_ADVICE = (
+    "If such points are impossible, exclude them with a prior or a cut, "
+    "or return -inf or raise tinsley.Unphysical there."
+)
 
 
 class Target(Protocol):
@@ -49,6 +53,8 @@ class GraphTarget:
         self.limits = tuple(dict.fromkeys(limit for node in nodes for limit in node.limits))
         self.fixed: dict[Key, Array] = {f.name: np.array([f.value]) for f in graph.fixed}
         self.blocks = speed_blocks(graph, self.prior.names)
+        factors = [k for k, step in enumerate(graph.steps) if isinstance(step, PriorFactor)]
+        self._last_factor = max(factors, default=0)
         self._layout = kept_layout(graph)
         self._width = max(
             (s.stop for part in self._layout.values() for s in part.values()), default=0
@@ -105,7 +111,10 @@ class GraphTarget:
                 if reuse is not None and step in unchanged:
                     self._reuse(step, batch, result, reuse)
                 elif isinstance(step, Node):
+                    before = batch.rows
                     self._run_node(step, batch, result, position < self.graph.essential)
+                    if position < self._last_factor:  # a point that it cannot judge fails it
+                        result.log_prior[np.setdiff1d(before, batch.rows, True)] = -np.inf
                 elif isinstance(step, PriorFactor):
                     term = batch.log_term(step, batch.call(step, step.log_factor))
                     result.log_prior[batch.rows] += term
@@ -113,6 +122,8 @@ class GraphTarget:
                 elif isinstance(step, Likelihood):
                     column = result.log_likelihoods[:, self.likelihoods.index(step)]
                     term, amplitudes = batch.call(step, step.solve)
+                    if DETERRENT in batch.values:
+                        term = term - batch.values.pop(DETERRENT)
                     term = column[batch.rows] = batch.log_term(step, term)
                     batch.values |= amplitudes
                     batch.drop(term == -np.inf)
@@ -193,7 +204,14 @@ class _Batch:
         except PointError as failure:
             row, error = failure.row, failure.__cause__
         except Exception as raised:
+            # A user's function fails only by a PointError, so these are from what runs its calls.
+            ours = isinstance(getattr(component, "formula", None), Function)
+            if ours and isinstance(raised, TinsleyError | OSError):
+                raise
             row, error = self._first_failure(method), raised
+        if isinstance(error, WorkerLost):
+            advice = "To give such points zero probability, set on_crash to reject."
+            raise self._error(component, f"failed: {error}", row, advice) from error
         raise self._error(component, f"raised {type(error).__name__}: {error}", row) from error
 
     def _first_failure(self, method: Callable[[Values], Any]) -> int | None:
@@ -214,14 +232,12 @@ class _Batch:
         if bad.any():
             raise self._error(component, f"gave {what}", int(bad.argmax()))
 
-    def _error(self, component: Component, event: str, row: int | None) -> EvaluationError:
+    def _error(
+        self, component: Component, event: str, row: int | None, advice: str = _ADVICE
+    ) -> EvaluationError:
         kind = "likelihood " if isinstance(component, Likelihood) else ""
         if row is None:
             return EvaluationError(f"{kind}'{component.name}' {event}.")
         point = self._prior.values(self._x[self.rows[row]][None])
         where = ", ".join(f"{name} = {float(point[name][0])!r}" for name in self._prior.names)
-        return EvaluationError(
-            f"{kind}'{component.name}' {event}\n  at {where}\n"
-            "If such points are impossible, exclude them with a prior or a cut, "
-            "or return -inf or raise tinsley.Unphysical there."
-        )
+        return EvaluationError(f"{kind}'{component.name}' {event}\n  at {where}\n{advice}")

@@ -12,7 +12,7 @@ from tinsley.errors import InputError
 from tinsley.inference.result import Fit, posterior_of
 from tinsley.interop import cosmomc, plain
 from tinsley.interop.discovery import read_chain
-from tinsley.output.run_folder import MANIFEST, SAMPLES, load_run
+from tinsley.output.run_folder import CHECKPOINT, MANIFEST, SAMPLES, load_run
 from tinsley.posterior.posterior import Posterior
 
 
@@ -42,6 +42,8 @@ def load(
         if burn_in:
             raise InputError(f"{folder} is a Tinsley run, whose samples have no burn-in.")
         return load_run(folder)
+    if (folder / CHECKPOINT).is_dir():
+        raise InputError(f"the run in {folder} has begun, but has no samples yet.")
     return read_chain(path, code, burn_in, names).posterior(str(path))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tinsley.checks.auditing import Audit
 from tinsley.checks.wording import ALARM, sections
+from tinsley.files import write_whole
 from tinsley.inference.result import Fit
 from tinsley.model.dataset import Dataset
 from tinsley.model.description import format_description
@@ -41,12 +42,7 @@ def report(audit: Audit, path: str | os.PathLike[str], title: str | None = None)
         "</body></html>\n",
     ]
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text("\n".join(page), encoding="utf-8")
-        return draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    return write_whole(path, "\n".join(page).encode())
 
 
 def _aside(text: str) -> str:

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import zipfile
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from tinsley.errors import InputError
+from tinsley.files import drafted, write_whole
 from tinsley.inference.result import Fit, posterior_of
 from tinsley.output.references import bibtex
 from tinsley.posterior.posterior import BestFit, Column, DataInfo, Estimate, Posterior, Record
@@ -25,6 +27,8 @@ SAMPLES = "samples.npz"
 TRIANGLE = "triangle.png"
 REPORT = "report.html"
 REFERENCES = "references.bib"
+CHECKPOINT = "checkpoint"
+_SLOW = "slow."
 
 
 def holds_run(folder: Path) -> bool:
@@ -35,17 +39,23 @@ def holds_run(folder: Path) -> bool:
         return False
 
 
+def _foreign(path: Path) -> bool:
+    if path.name == CHECKPOINT and path.is_dir():  # a run was killed as it began to save
+        return any(own.name != "lock" and _foreign(own) for own in path.iterdir())
+    return not path.name.startswith(".")
+
+
 def check_writable(folder: Path, overwrite: bool) -> None:
     """Refuse a place where saving would fail, or would destroy something."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; a run needs a folder of its own.")
-    if holds_run(folder):
+    if holds_run(folder) or (folder / CHECKPOINT / "job.json").exists():
         if not overwrite:
             raise InputError(
                 f"{folder} holds another run. Choose another folder, or replace that run with "
                 "--force (in Python, overwrite=True)."
             )
-    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+    elif folder.exists() and any(map(_foreign, folder.iterdir())):
         raise InputError(f"{folder} holds files that are not a Tinsley run; choose another folder.")
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
@@ -67,34 +77,55 @@ def save(
         log_prior=posterior.log_prior,
         blocks=np.empty(0, dtype=np.int64) if posterior.blocks is None else posterior.blocks,
         chains=np.empty(0, dtype=np.int64) if posterior.chains is None else posterior.chains,
+        **{f"{_SLOW}{name}": array for name, array in posterior.slow.items()},
     )
-    manifest = _manifest(posterior) | {
-        "samples_sha256": hashlib.sha256(buffer.getvalue()).hexdigest()
-    }
-    text = json.dumps(strict(manifest), indent=1, ensure_ascii=False, allow_nan=False)
-    contents = {SAMPLES: buffer.getvalue(), MANIFEST: f"{text}\n".encode()}
-    if references := bibtex(posterior):
-        contents[REFERENCES] = references.encode()
+    digest = hashlib.sha256(buffer.getbuffer()).hexdigest()
+    manifest = strict(_manifest(posterior) | {"samples_sha256": digest})
+    text = json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False)
+    contents = {MANIFEST: f"{text}\n", REFERENCES: bibtex(posterior)}
 
-    # All files are written in full before any takes its name, so a full disk harms nothing.
+    # All is written in full before the manifest takes its name, which is the moment of the change.
+    # So a full disk or a kill leaves either run whole.
     folder.mkdir(parents=True, exist_ok=True)
-    drafts = {name: folder / f".{name}.{os.getpid()}" for name in contents}
-    try:
-        for name, content in contents.items():
-            drafts[name].write_bytes(content)
-        if not overwrite:
-            try:
-                (folder / SAMPLES).touch(exist_ok=False)
-            except FileExistsError:
-                raise InputError(f"another run has just been written to {folder}.") from None
+    with ExitStack() as stack:
+        drafts = {
+            name: stack.enter_context(drafted(folder / name, content.encode()))
+            for name, content in contents.items()
+            if content
+        }
+        incoming = write_whole(_incoming(folder, digest), buffer.getvalue())
+        if not overwrite and (folder / MANIFEST).exists():
+            incoming.unlink(missing_ok=True)
+            raise InputError(f"another run has just been written to {folder}.")
         for name in (TRIANGLE, REFERENCES, REPORT):
             (folder / name).unlink(missing_ok=True)
         for name, draft in drafts.items():
             draft.replace(folder / name)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+        incoming.replace(folder / SAMPLES)
     return folder
+
+
+def _incoming(folder: Path, digest: str) -> Path:
+    return folder / f".samples-{int(digest[:16], 16):016x}.npz"
+
+
+def _matching(folder: Path) -> tuple[dict[str, Any], bytes]:
+    """The manifest and its samples, though a live run may be replacing them."""
+    for _ in range(3):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise InputError(f"{folder} is not a Tinsley run.")
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} is in run format {manifest['format_version']}, from a later Tinsley. "
+                "Upgrade to read it."
+            )
+        digest = manifest["samples_sha256"]
+        for path in (_incoming(folder, digest), folder / SAMPLES):
+            with suppress(FileNotFoundError):
+                if hashlib.sha256(content := path.read_bytes()).hexdigest() == digest:
+                    return manifest, content
+    raise InputError(f"{folder} is damaged: {SAMPLES} is not the one that was saved.")
 
 
 def _manifest(posterior: Posterior) -> dict[str, Any]:
@@ -115,17 +146,7 @@ def _manifest(posterior: Posterior) -> dict[str, Any]:
 def load_run(folder: Path) -> Posterior:
     """The posterior in a run's folder."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise InputError(f"{folder} is not a Tinsley run.")
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{folder} is in run format {manifest['format_version']}, from a later Tinsley. "
-                "Upgrade to read it."
-            )
-        content = (folder / SAMPLES).read_bytes()
-        if hashlib.sha256(content).hexdigest() != manifest["samples_sha256"]:
-            raise InputError(f"{folder} is damaged: {SAMPLES} is not the one that was saved.")
+        manifest, content = _matching(folder)
         return _posterior(manifest, np.load(io.BytesIO(content), allow_pickle=False))
     except InputError:
         raise
@@ -168,4 +189,5 @@ def _posterior(manifest: dict[str, Any], arrays: Any) -> Posterior:
         ),
         record=Record(**record | {"diagnostics": numbers(record["diagnostics"])}),
         provenance=dict(manifest["provenance"]),
+        slow={name.removeprefix(_SLOW): arrays[name] for name in arrays if name.startswith(_SLOW)},
     )

@@ -122,6 +122,9 @@ class Record:
     warnings: list[str]
     notes: list[str]
     diagnostics: dict[str, float]
+    slow_theory_calls: int = 0
+    emulation: dict[str, Any] | None = None
+    """If slow parts were emulated: their identities by name, and the result of the test."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,6 +150,8 @@ class Posterior:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     chains: Indices | None = None
     """For Markov chains, the one that each sample is from. Each chain's are in order."""
+    slow: Mapping[str, Any] = field(default_factory=dict)
+    """The arrays of the true calls of any slow theory, and of its emulator."""
 
     def own_name(self, name: str) -> str:
         """The column that has this name, or else this alias."""
@@ -198,6 +203,11 @@ class Posterior:
     def foreign(self) -> bool:
         """Whether it was read from another code's files."""
         return self.record.likelihood_calls is None
+
+    @property
+    def finished(self) -> bool:
+        """False for what a run has saved on its way."""
+        return self.provenance.get("finished", True) is not None
 
     @property
     def converged(self) -> bool | None:

@@ -84,7 +84,8 @@ class Summary:
                 "converged": posterior.converged,
                 "effective_samples": record.effective_samples,
                 "likelihood_calls": record.likelihood_calls,
-                "slow_theory_calls": None if posterior.foreign else 0,
+                "slow_theory_calls": None if posterior.foreign else record.slow_theory_calls,
+                "emulation": record.emulation,
                 "log_evidence": asdict(evidence) if evidence else {"value": None, "error": None},
                 "best_fit": {"chi2": best.chi2, **asdict(best)},
                 "parameters": {name: _as_dict(found) for name, found in self.parameters.items()},
@@ -114,7 +115,15 @@ class Summary:
             detail = f"from {record.likelihood_calls:,} likelihood calls "
             detail += f"({record.method}, seed {record.seed})"
         evidence = [f"ln Z = {posterior.log_evidence}"] if posterior.log_evidence else []
-        return [*evidence, f"{verdict[posterior.converged]}: {samples} {detail}"]
+        lines = [*evidence, f"{verdict[posterior.converged]}: {samples} {detail}"]
+        if (test := record.emulation) and "rms_error" in test:
+            lines.append(
+                f"Emulated from {record.slow_theory_calls:,} true calls. On {test['test_calls']} "
+                f"fresh ones the error in ln L is {test['rms_error']:.2g} rms,\nwhich implies "
+                f"shifts of {test['mean_shift']:.1g}σ in a mean and "
+                f"{test['log_evidence_shift']:+z.3f} in ln Z"
+            )
+        return lines
 
     @property
     def messages(self) -> list[tuple[str, str]]:

@@ -20,6 +20,11 @@ class Progress:
 
     activity: str
     done: bool = False
+    calls_left: float | None = None
+
+
+class TooEarly(Exception):
+    """A state holds no samples yet."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,4 +65,4 @@ class Sampler(Protocol[State]):
         """A short piece of work."""
 
     def finish(self, state: State) -> Draws:
-        """The result so far."""
+        """The result so far, or TooEarly. It may rebind the state's fields, but not alter them."""

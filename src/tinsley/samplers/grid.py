@@ -16,7 +16,7 @@ from tinsley.errors import InputError
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
-from tinsley.samplers.base import Draws, Progress
+from tinsley.samplers.base import Draws, Progress, TooEarly
 from tinsley.samplers.pilot import Pilot, run_pilot
 from tinsley.samplers.proposals.proposal import forward, inverse
 from tinsley.stats.special import log_sum_exp
@@ -89,10 +89,11 @@ class Grid:
         if left < 1.2 * state.nodes:
             return state, Progress("out of budget", done=True)
         state.nodes = min(state.nodes * min(growth, 30), left)
-        return state, Progress(f"refining to {state.nodes:,.0f} nodes")
+        return state, Progress(f"refining to {state.nodes:,.0f} nodes", calls_left=state.nodes)
 
     def finish(self, state: State) -> Draws:
-        assert state.points
+        if state.points is None:
+            raise TooEarly
         weights, blocks = normalised(state.log_weights), state.copies
         log_evidence = Estimate(float(log_sum_exp(state.log_weights)), state.evidence_error)
         problems = []

@@ -12,7 +12,7 @@ from tinsley.arrays import Floats
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
-from tinsley.samplers.base import Draws, Progress
+from tinsley.samplers.base import Draws, Progress, TooEarly
 from tinsley.samplers.climbing import Peaks, climb
 from tinsley.samplers.curvature import HESSIAN_STEP, gaussian_at
 from tinsley.samplers.maximising import restarts
@@ -98,7 +98,8 @@ class Laplace:
         return state, Progress("finished", done=True)
 
     def finish(self, state: State) -> Draws:
-        assert state.draws
+        if state.draws is None:
+            raise TooEarly
         return state.draws
 
 

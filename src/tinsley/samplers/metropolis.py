@@ -14,7 +14,7 @@ from tinsley.arrays import Floats, Indices, Mask
 from tinsley.model.evaluation import Evaluation
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
-from tinsley.samplers.base import Draws, Progress
+from tinsley.samplers.base import Draws, Progress, TooEarly
 from tinsley.samplers.bridge import bridge_evidence
 from tinsley.samplers.climbing import Peaks
 from tinsley.samplers.maximising import restarts
@@ -114,13 +114,24 @@ class Metropolis:
             budget = self.max_calls or _PATIENCE * 3 * size * max(self.ess, 2000) * cost // chains
             most = int(min(budget // cost, _LARGEST_TRACE * _stride(size) // (chains * size)))
             state.goal = max(min(state.goal, most), 16 * _stride(size))
+            visited = []
             for _ in range(min(_CHUNK, state.goal - len(state.changes))):
                 moved = _cycle(state, target, rng) | (not state.changes)
                 state.changes.append(moved)
-                state.visited.append(state.current.without_kept()[moved])
+                visited.append(state.current.without_kept()[moved])
+            state.visited += [Evaluation.join(visited)] if visited else []
             cycles = len(state.changes)
             if cycles < state.goal:
-                return state, Progress(f"sampling, step {cycles:,} of about {state.goal:,}")
+                # A random walk in d dimensions forgets in about 3d steps, until more is known.
+                gained = (
+                    cycles * chains / (3 * size)
+                    if state.mixing is None
+                    else state.mixing.bulk.min()
+                )
+                activity = (
+                    f"sampling, step {cycles:,} of about {state.goal:,}, ESS about {gained:.0f}"
+                )
+                return state, Progress(activity, calls_left=(state.goal - cycles) * cost)
 
             points, rows = _trace(state)
             rows = rows[:, :: _stride(size)]
@@ -149,9 +160,11 @@ class Metropolis:
                 ]
 
     def finish(self, state: State) -> Draws:
-        assert state.mixing
+        if len(state.changes) < 16 * (stride := _stride(len(state.names))):
+            raise TooEarly
         points, rows = _trace(state)
         chains, cycles = rows.shape
+        state.mixing = state.mixing or Mixing.of(state.names, points.x[rows[:, ::stride]], True)
         step, chain = np.nonzero(state.changes)
         order = np.argsort(chain, kind="stable")
         problems = state.mixing.problems(self.ess)

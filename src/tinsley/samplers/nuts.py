@@ -15,7 +15,7 @@ from tinsley.model.target import Target
 from tinsley.model.tracing import TracedTarget
 from tinsley.posterior.posterior import Estimate
 from tinsley.samplers import unbounded
-from tinsley.samplers.base import Draws, Progress
+from tinsley.samplers.base import Draws, Progress, TooEarly
 from tinsley.samplers.bridge import bridge_evidence
 from tinsley.samplers.climbing import Peaks
 from tinsley.samplers.mixing import Mixing, blocks_of
@@ -98,7 +98,8 @@ class Nuts:
         most = min(_PATIENCE * max(self.ess, 1000), _LARGEST_TRACE / len(state.names)) / CHAINS
         spent = steps >= most or state.gradients >= (self.max_calls or math.inf)
         if steps < state.goal and not spent:
-            return state, Progress(f"sampling, step {steps:,} of about {state.goal:,}")
+            activity = f"sampling, step {steps:,} of about {state.goal:,}"
+            return state, Progress(activity, calls_left=(state.goal - steps) * CHAINS)
         points = Evaluation.join(state.visited)
         rows = np.arange(len(points)).reshape(steps, CHAINS).T
         mixing = state.mixing = Mixing.of(state.names, points.x[rows], multivariate=False)
@@ -151,10 +152,13 @@ class Nuts:
         return jax.jit(jax.vmap(advance))
 
     def finish(self, state: State) -> Draws:
-        assert state.mixing
+        if not state.visited:
+            raise TooEarly
         points = Evaluation.join(state.visited)
         steps = len(points) // CHAINS
         order = np.arange(len(points)).reshape(steps, CHAINS).T.ravel()
+        chains = points.x[order].reshape(CHAINS, steps, -1)
+        state.mixing = state.mixing or Mixing.of(state.names, chains, multivariate=False)
         problems = state.mixing.problems(self.ess)
         if state.divergences > _DIVERGENT_SHARE * len(points):
             problems.append(

@@ -10,6 +10,7 @@ from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
 from tinsley.samplers.auto.sampler import Auto
 from tinsley.samplers.base import Draws
+from tinsley.samplers.driver import steps
 from tinsley.samplers.proposals.affine import fit_whitening
 from tinsley.samplers.proposals.proposal import Map
 from tinsley.stats.weights import resample
@@ -49,9 +50,7 @@ class Pilot:
 def run_pilot(target: Target, rng: np.random.Generator, max_calls: int | None) -> Pilot:
     """Anneal from the prior to a small sample of the posterior."""
     sampler = Auto(_ESS, max_calls)
-    state = sampler.start(target, rng)
-    while not sampler.step(state, target, rng)[1].done:
-        pass
+    *_, (state, _) = steps(sampler, target, rng)
     draws = sampler.finish(state)
     if state.proposal.shapes:
         return Pilot(draws, state.proposal.shapes[0].maps)

@@ -97,7 +97,11 @@ class Auto:
         if state.beta < 1:
             return state, Progress(f"annealing, β = {state.beta:.2g}")
         state.drawn_at_one += count
-        return state, Progress(f"sampling, ESS {state.tally.effective:.0f} of {self.ess:.0f}")
+        effective = max(state.tally.effective, 1)
+        ahead = (
+            len(state.tally.points) * max(self.ess / effective - 1, 0) + 4 * state.thrift.walkers
+        )
+        return state, Progress(f"sampling, ESS {effective:.0f} of {self.ess:.0f}", calls_left=ahead)
 
     def _tiled(self, state: State) -> bool:
         shapes = state.proposal.shapes

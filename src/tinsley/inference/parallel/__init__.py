@@ -1,0 +1,1 @@
+"""Spreading calls and fits over workers, with the same result as in one process."""
