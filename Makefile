@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests that read public data releases are skipped unless this names a folder of them.
 export TINSLEY_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: demo test test-long lint published benchmark benchmark-stress
+.PHONY: demo test test-long test-planck lint published benchmark benchmark-stress
 
 demo: $(VENV)/.installed
 	$(BIN)/tinsley run examples/desi_dr2_lcdm.yaml -o runs/demo/lcdm --force --no-plot
@@ -15,8 +15,11 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -q
 
-test-long: $(VENV)/.installed-test
+test-long: $(VENV)/.installed-test $(VENV)/.installed-class
 	$(BIN)/pytest -q -s -m long
+
+test-planck: $(VENV)/.installed-test
+	$(BIN)/pytest -q -s -m planck
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .

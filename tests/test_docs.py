@@ -48,5 +48,7 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys, request):
 def test_input_files(tinsley, text, request):
     provide(text, request)
     command = "sweep in.yaml" if "combinations:" in text else "run in.yaml --no-plot --seed 1"
+    if "planck_plik_lite" in text or "boltzmann:" in text:  # minutes of CAMB: `make test-planck`
+        command = "check in.yaml"
     result = tinsley(command, in_yaml=text)
     assert result.exit_code == 0, result.stderr

@@ -30,6 +30,8 @@ from .inference.fit import fit as fit
 from .inference.optimum import maximise as maximise
 from .inference.parallel.dispatch import working as working
 from .inference.result import Fit as Fit
+from .interop.cobaya_likelihood import cobaya_likelihood as cobaya_likelihood
+from .interop.cobaya_model import cobaya_model as cobaya_model
 from .interop.objects import to_arviz as to_arviz
 from .interop.objects import to_getdist as to_getdist
 from .interop.objects import to_pandas as to_pandas

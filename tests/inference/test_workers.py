@@ -1,7 +1,6 @@
 """Workers of every kind give the result of one process, and their faults end as documented."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import distributed
 import numpy as np
 import pytest
 
@@ -52,7 +52,6 @@ def test_any_executor_gives_the_serial_result(serial, make):
 
 
 def test_a_dask_cluster_gives_the_serial_result(serial):
-    distributed = pytest.importorskip("distributed")
     options = {
         "host": "127.0.0.1",
         "dashboard_address": None,
@@ -64,13 +63,22 @@ def test_a_dask_cluster_gives_the_serial_result(serial):
         )
 
 
-def test_mpi_gives_the_serial_result_once(tinsley):
-    pytest.importorskip("mpi4py")
-    launcher = shutil.which("mpirun", path=f"{BIN}{os.pathsep}{os.environ['PATH']}")
+OPEN_MPI = {
+    **dict.fromkeys(
+        ["ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"], "1"
+    ),
+    **{"MCA_btl": "self,tcp", "MCA_btl_tcp_if_include": "lo", "MCA_oob_tcp_if_include": "lo"},
+}
+
+
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="no MPI is installed")
+def test_mpi_gives_the_serial_result_once(tinsley, monkeypatch):
+    for name, value in OPEN_MPI.items():
+        monkeypatch.setenv(f"OMPI_{name}", value)
     like = LIKE % "open(f'pid{os.getpid()}', 'w').close()"
     alone = tinsley("run in.yaml --json --no-plot -o one", in_yaml=INPUT, like_py=like)
     command = [
-        launcher,
+        "mpirun",
         "-n",
         "3",
         BIN / "tinsley",

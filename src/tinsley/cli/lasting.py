@@ -21,6 +21,7 @@ from tinsley.errors import InputError, Stopped, extra
 
 # Where Open MPI, MPICH and its kin, MVAPICH and Slurm's srun say how many copies they started.
 _LAUNCHED = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+_LAST_WAIT = 60  # seconds
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -53,9 +54,16 @@ def _chosen_workers(given: str | None) -> Iterator[Any]:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
     with extra("mpi4py.futures", "mpi").MPICommExecutor(world) as executor:
-        if executor is None:
-            sys.exit(0)
-        yield executor
+        try:
+            if executor is not None:
+                yield executor
+        finally:
+            if executor is not None:  # a rank that has hung would keep all the others waiting
+                ending = threading.Timer(_LAST_WAIT, world.Abort, [1])
+                ending.daemon = True
+                ending.start()
+    if executor is None:
+        sys.exit(0)
 
 
 def workers_option(command: Command) -> Command:

@@ -18,6 +18,7 @@ _COMMANDS = {
     "audit": ("judging", "Run a referee's checks, and write a report."),
     "profile": ("judging", "Give the profile likelihood of one or two parameters."),
     "sweep": ("sweeping", "Fit several models to several combinations of data."),
+    "convert": ("converting", "Write our input for one of Cobaya's."),
     "data": ("data", "List the built-in data sets, or fetch their files."),
 }
 

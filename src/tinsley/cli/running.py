@@ -11,7 +11,7 @@ from tinsley.cli.lasting import long_run_options
 from tinsley.cli.options import PATH, json_option, together
 from tinsley.cli.reporting import NOT_CONVERGED, finish, plain_errors, results_only, say, show
 from tinsley.cli.storage import Place, default_folder
-from tinsley.config.input_file import Job, read_input
+from tinsley.config.input_file import Job, read_cobaya, read_input
 from tinsley.config.standard import cosmological_model
 from tinsley.errors import InputError, Stopped
 from tinsley.inference.methods import prepare
@@ -24,16 +24,19 @@ from tinsley.posterior.posterior import Posterior
 
 _model_options = together(
     click.argument("input_file", metavar="[INPUT]", required=False, type=PATH),
+    click.option("--cobaya", is_flag=True, help="The input is Cobaya's. This runs any code in it."),
     click.option("--cosmology", metavar="NAME", help="lcdm, wcdm or w0wa, in place of a file."),
     click.option("--data", multiple=True, metavar="NAMES", help="Data sets, parted by commas."),
 )
 
 
-def _job(input_file: Path | None, cosmology: str | None, data: tuple[str, ...]) -> tuple[Job, str]:
+def _job(
+    input_file: Path | None, cobaya: bool, cosmology: str | None, data: tuple[str, ...]
+) -> tuple[Job, str]:
     """The job, and a name for its folder."""
     if input_file and not (cosmology or data):
-        return read_input(input_file), input_file.stem
-    if input_file or not (cosmology and data):
+        return (read_cobaya if cobaya else read_input)(input_file), input_file.stem
+    if input_file or cobaya or not (cosmology and data):
         raise InputError("give an input file, or else both --cosmology and --data a,b.")
     names = [name for entry in data for name in entry.replace(",", " ").split()]
     job = Job(

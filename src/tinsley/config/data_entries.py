@@ -19,6 +19,8 @@ from tinsley.stats.marginalisation import Linear
 # The key that marks each form of entry, and the others that it may have.
 _FORMS = {
     "python": ("name", "batched", "cost"),
+    "log_likelihood": ("name",),
+    "cobaya": ("name", "options"),
     "file": (
         *("name", "observed", "predict", "noise", "where"),
         *("columns", "linear", "decimal", "citation"),
@@ -41,7 +43,8 @@ class DataReader:
         form = next((form for form in _FORMS if form in given), None)
         if form is None:
             raise InputError(
-                "a data entry needs the name of a built-in set, file, bao, events or python."
+                "a data entry needs the name of a built-in set, file, bao, events, "
+                "log_likelihood, python or cobaya."
             )
         for key in given.keys() - {form, *_FORMS[form]}:
             homes = " or ".join(_named(other) for other, keys in _FORMS.items() if key in keys)
@@ -56,6 +59,18 @@ class DataReader:
             return _built_in(given, texts)
         if form == "python":
             return [self._python(given)]
+        if form == "log_likelihood":
+            return [LogLikelihood(texts.get("name", "likelihood"), given[form].text(form))]
+        if form == "cobaya":
+            from tinsley.interop.cobaya_likelihood import cobaya_likelihood
+
+            self._code.check_trusted()
+            options = (
+                {k.text("a key"): v.plain() for k, v in given["options"].pairs("options")}
+                if "options" in given
+                else {}
+            )
+            return [cobaya_likelihood(given[form].text(form), **texts | options)]
         path = self._path(given[form], form)
         texts.setdefault("name", path.stem)
         return [

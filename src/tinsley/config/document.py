@@ -159,17 +159,17 @@ def claim(seen: dict[str, Entry], name: str, key: Entry) -> None:
     seen[name] = key
 
 
-def read_document(path: Path) -> tuple[Entry, str]:
-    """The root of a file, and its text."""
+def read_document(path: Path, tags: Collection[str] = ()) -> tuple[Entry, str]:
+    """The root of a file, and its text. It may have these `tags`."""
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    return parse_document(content, path)
+    return parse_document(content, path, tags)
 
 
-def parse_document(content: bytes, path: Path) -> tuple[Entry, str]:
+def parse_document(content: bytes, path: Path, tags: Collection[str] = ()) -> tuple[Entry, str]:
     """The same, for the content of the file at `path`."""
     if len(content) > MAX_BYTES:
         raise InputError(
@@ -185,7 +185,7 @@ def parse_document(content: bytes, path: Path) -> tuple[Entry, str]:
         raise _syntax_error(path, error) from None
     if node is None:
         raise InputError(f"{path} is empty.")
-    _check_tree(Entry(node, path))
+    _check_tree(Entry(node, path), tags)
     return Entry(node, path), text
 
 
@@ -203,11 +203,11 @@ def _syntax_error(path: Path, error: YAMLError) -> InputError:
     return InputError(f"{path}, line {mark.line + 1}: this is not valid YAML: {problem}.")
 
 
-def _check_tree(root: Entry) -> None:
+def _check_tree(root: Entry, tags: Collection[str]) -> None:
     pending, count = [root.node], 0
     while pending:
         node = pending.pop()
-        if str(node.tag).removeprefix(_STANDARD_TAG) not in _PLAIN_TAGS:
+        if str(node.tag).removeprefix(_STANDARD_TAG) not in (*_PLAIN_TAGS, *tags):
             raise Entry(node, root.path).error(f"the tag '{node.tag}' is not allowed.")
         if isinstance(node, ScalarNode):
             continue

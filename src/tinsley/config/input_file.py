@@ -1,7 +1,8 @@
 """An input file as a model and settings. docs/input-file.md describes the keys."""
 
+import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ TOP = (
     "sampler",
     "seed",
 )
+UNCONVERTED = "unconverted"
 _SAMPLER = (
     "method",
     "ess",
@@ -73,6 +75,13 @@ def read_input(path: str | os.PathLike[str]) -> Job:
     return job_of(*read_document(Path(path)), trusted=True)
 
 
+def read_cobaya(path: Path) -> Job:
+    """The job of a Cobaya input, whose code this runs."""
+    text = f"cobaya: {json.dumps(path.name)}\n"
+    job = job_of(*parse_document(text.encode(), path), trusted=True)
+    return replace(job, source=job.source | {"cobaya": True})
+
+
 def read_stored(text: str, path: Path) -> Job:
     """The input that a run holds, as if it were at `path`. Nothing in it may run code."""
     return job_of(*parse_document(text.encode(), path), trusted=False)
@@ -96,7 +105,13 @@ class _Reader:
 
     def __init__(self, root: Entry, trusted: bool) -> None:
         self.root = root
-        self.sections = root.fields("the input file", TOP, _HOMES)
+        keys = {key.text("a key"): key for key, _ in root.pairs("the input file")}
+        if "likelihood" in keys and "params" in keys:
+            raise keys["likelihood"].error(
+                "this is an input of Cobaya. 'tinsley convert' translates it, and "
+                "'tinsley run --cobaya' runs its code as it is."
+            )
+        self.sections = root.fields("the input file", (*TOP, "cobaya", UNCONVERTED), _HOMES)
         self.places: dict[str, Entry] = {}
         self.code = UserCode(root.path.parent, trusted)
 
@@ -107,6 +122,13 @@ class _Reader:
         return self.sections[section].pairs(section) if section in self.sections else []
 
     def model(self) -> Model:
+        if entry := self.sections.get(UNCONVERTED):
+            raise entry.error(
+                "the converter left these parts out, so this is another model. Add them or choose "
+                f"to do without, and then delete '{UNCONVERTED}'."
+            )
+        if entry := self.sections.get("cobaya"):
+            return self._through_cobaya(entry)
         parameters = self._parameters(DataReader(self.code, self.root.path.parent, ()))
         reader = DataReader(self.code, self.root.path.parent, {*self.places, *QUANTITIES})
         cosmology = self._cosmology(reader)
@@ -133,6 +155,17 @@ class _Reader:
         if cosmology is None:
             return self._mock(Model(parameters, data, **extras))
         return self._mock(cosmological_model(cosmology, data, parameters, **extras))
+
+    def _through_cobaya(self, entry: Entry) -> Model:
+        from tinsley.interop.cobaya_model import cobaya_model
+
+        for key in self.sections.keys() - {"cobaya", "sampler", "seed"}:
+            raise self.sections[key].error(
+                f"with cobaya the model is all in its file, so {key} cannot go here."
+            )
+        with entry.blamed():
+            self.code.check_trusted()
+            return cobaya_model(self.root.path.parent / Path(entry.text("cobaya")).expanduser())
 
     def _parameters(self, reader: DataReader) -> dict[Any, Any]:
         parameters: dict[Any, Any] = {}
@@ -195,7 +228,9 @@ class _Reader:
         with entry.blamed():
             if (
                 not cosmological
-                and given.keys().isdisjoint({"python", "file", "events"})
+                and given.keys().isdisjoint(
+                    {"python", "file", "events", "cobaya", "log_likelihood"}
+                )
                 and "name" in given
             ):
                 name = given["name"].text("a data set").split(",")[0]

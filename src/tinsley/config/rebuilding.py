@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tinsley.config.input_file import read_input, read_stored
+from tinsley.config.input_file import read_cobaya, read_input, read_stored
 from tinsley.config.standard import cosmological_model
 from tinsley.errors import InputError
 from tinsley.inference.result import Fit
@@ -41,7 +41,8 @@ def rebuilt(posterior: Posterior, folder: Path, input_file: Path | None = None) 
 
     Another code's chain takes any model, whose parameters it must have.
     """
-    model = read_input(input_file).model if input_file else _stored_model(posterior, folder)
+    read = read_cobaya if (posterior.provenance.get("input") or {}).get("cobaya") else read_input
+    model = read(input_file).model if input_file else _stored_model(posterior, folder)
     if not posterior.foreign and (change := difference(model, posterior)):
         source = input_file or "its stored input, with the files as they are now"
         raise InputError(f"{folder} holds a run with {change} than that of {source}.")

@@ -22,10 +22,13 @@ class UserCode:
         self.hashes: dict[str, str] = {}
         """Of each file, by its name in the input."""
 
-    def function(self, reference: str) -> tuple[Callable[..., Any], str]:
-        """The function, and a hash of its file and name."""
+    def check_trusted(self) -> None:
         if not self._trusted:
             raise InputError("a stored run never runs code unasked. Name its input with --input.")
+
+    def function(self, reference: str) -> tuple[Callable[..., Any], str]:
+        """The function, and a hash of its file and name."""
+        self.check_trusted()
         file, _, name = (part.strip() for part in reference.rpartition(":"))
         if not file.lower().endswith(".py") or not name:
             raise InputError(f"python takes 'file.py:function', not '{reference}'.")

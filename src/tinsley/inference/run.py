@@ -96,8 +96,7 @@ class Run:
         def count(chunk: Evaluation) -> None:
             self._calls += int(np.count_nonzero(chunk.log_prior > -np.inf))
             self._in_chunk = 0
-            if target.traits.external or not self._emulation:
-                self._keep_probe(chunk)
+            self._keep_probe(chunk)  # the first calls are true ones, even in an emulated run
             self._tick(0)
 
         return Executor(target, count, threads)

@@ -1,7 +1,7 @@
 """What a model is built from: nodes that compute quantities, and likelihoods that score them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -51,6 +51,12 @@ class Component:
     optional: Mapping[str, object] = MappingProxyType({})
     """Names that it reads if the model has them, with the values that it uses otherwise."""
     traits = Traits()
+    gives_likelihoods = False
+    """Whether its formula's results are ln L, which is far from linear in the parameters."""
+
+    def cost_of(self, changed: Collection[str]) -> float:
+        """The seconds that a point takes if only these free parameters have changed."""
+        return self.traits.cost
 
 
 class Node(Component, ABC):

@@ -12,6 +12,8 @@ from tinsley.model.nodes import FromFormula
 class LogLikelihood(FromFormula, Likelihood):
     """A formula that gives ln L. It has no residuals, and its χ² is taken to be −2 ln L."""
 
+    gives_likelihoods = True
+
     def __init__(self, name: str, formula: FormulaLike) -> None:
         super().__init__(name, as_formula(formula))
         if isinstance(self.formula, Function):

@@ -21,7 +21,7 @@ def speed_blocks(graph: Graph, names: tuple[str, ...]) -> tuple[Block, ...]:
     """All the parameters first, and then ever smaller and faster sets of them."""
 
     def cost(changed: set[str]) -> float:
-        return sum(step.traits.cost for step in graph.steps if graph.reach[step] & changed)
+        return sum(step.cost_of(changed) for step in graph.steps if graph.reach[step] & changed)
 
     remaining = sorted(names, key=lambda name: cost({name}))
     blocks = [Block(tuple(range(len(names))), cost(set(names)))]

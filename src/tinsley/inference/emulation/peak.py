@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinsley.arrays import Floats, Indices
+from tinsley.arrays import Floats, Indices, Mask
 from tinsley.errors import EvaluationError, InputError
 from tinsley.inference.emulation.bench import Bench, Notebook
 from tinsley.inference.emulation.emulator import Emulator, Frame
@@ -51,6 +51,7 @@ def starts(bench: Bench, notebook: Notebook, rng: np.random.Generator) -> list[S
     given = np.array([typical.get(name, np.nan) for name in prior.names])
     known = (given > low) & (given < high)
     guided = np.where(known, given, np.vstack([middle, draws]))
+    known |= _match_definitions(bench, guided[0], low, high)
     guided = guided[bench.allows(guided)] if known.any() else guided[:0]
     draws = draws[bench.allows(draws)]
     count = 10 + 6 * int(bench.slow.sum())
@@ -74,6 +75,32 @@ def starts(bench: Bench, notebook: Notebook, rng: np.random.Generator) -> list[S
         return np.where(small > 1e-4 * widths, np.minimum(small, 0.01 * widths), 0.01 * widths)
 
     return [Search(x[row], float(heights[row]), widths, first_probes(x[row])) for row in rows]
+
+
+def _match_definitions(bench: Bench, x: Floats, low: Floats, high: Floats) -> Mask:
+    """Move x so that what the user defined from it is typical too. Gives the entries moved."""
+    model, names = bench.model, bench.prior.names
+    wanted = {
+        n: v
+        for n, v in model.theory.typical.items()
+        if isinstance(model.parameters.get(n), str) and n not in model.target().fixed
+    }
+    target = model.theory_target(list(wanted), "the start")
+    moved = np.array([n in target.prior.names and n not in model.theory.typical for n in names])
+    if not moved.any() or not target.traits.fast:
+        return np.zeros_like(moved)
+    from scipy.optimize import least_squares
+
+    def misfits(own: Floats) -> list[float]:
+        x[moved] = own
+        values = target.values(x[None, [names.index(name) for name in target.prior.names]])
+        return [
+            np.nan_to_num(np.sum(values.get(n, 0)) - v) / (abs(v) or 1) for n, v in wanted.items()
+        ]
+
+    ends = low[moved], high[moved]
+    x[moved] = least_squares(misfits, x[moved], bounds=ends, x_scale=(high - low)[moved]).x
+    return moved
 
 
 def _apart(u: Floats, heights: Floats) -> Indices:

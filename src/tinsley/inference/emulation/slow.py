@@ -23,7 +23,6 @@ from tinsley.model.functions import (
     count_of,
 )
 from tinsley.model.keys import Need
-from tinsley.model.likelihoods import LogLikelihood
 from tinsley.model.model import Model
 from tinsley.model.nodes import FromFormula, PriorFactor
 from tinsley.model.stand_ins import Region, StandIn
@@ -69,7 +68,7 @@ class SlowPart:
     @property
     def bare(self) -> bool:
         """Whether it gives ln L itself."""
-        return isinstance(self.component, LogLikelihood)
+        return self.component.gives_likelihoods
 
     @property
     def identity(self) -> str:
