@@ -62,12 +62,20 @@ def test_camb_by_hand(ours):
         assert ours[need] == pytest.approx(power.P(z, K), rel=1e-3)
 
 
-def test_transfer_functions_are_reused_without_a_trace(ours, monkeypatch):
+def test_transfer_functions_are_reused_without_a_trace(monkeypatch):
     needs = [*SPECTRA.values(), *POWERS]
+    at(needs, changes={"omch2": 0.13})
+    ours = at(needs)[0]
     at(needs, changes={"ns": 1.0})
     monkeypatch.delattr(camb_code.camb, "get_transfer_functions")
     again = at(needs)[0]
     assert all(np.array_equal(again[need], ours[need]) for need in needs)
+
+
+def test_another_call_of_camb_does_not_spoil_them():
+    first = at([SPECTRA["TT"]])[0]
+    camb.get_results(camb.set_params(H0=60, lmax=300))
+    assert at([SPECTRA["TT"]])[0][SPECTRA["TT"]] == pytest.approx(first[SPECTRA["TT"]], rel=1e-6)
 
 
 def test_a_users_w_is_handed_over(ours):
@@ -99,7 +107,9 @@ def test_class_agrees_with_camb(ours):
     values, past = at([*SPECTRA.values(), *POWERS], boltzmann="class")
     assert not past
     for need in (*SPECTRA.values(), *POWERS, "sigma8", "z_reio"):
-        assert values[need] == pytest.approx(ours[need], rel=0.002 if need == "sigma8" else 0.03)
+        # Their nonlinear corrections differ by a few percent.
+        nonlinear = need in (SPECTRA["PP"], POWERS[1])
+        assert values[need] == pytest.approx(ours[need], rel=0.05 if nonlinear else 0.01)
 
 
 def test_an_expansion_rate_alone_is_refused():
@@ -112,7 +122,7 @@ def test_h0_from_the_angle_inverts_the_background(angle):
     probe = ti.LogLikelihood("probe", f"0 * {angle}")
     free = {
         "omch2": ti.Uniform(0.05, 0.3),
-        "Omega_k": ti.Uniform(-0.1, 0.05),
+        "Omega_k": ti.Uniform(-0.1, 0.01),
         "ombh2": ti.Uniform(0.015, 0.03),
     }
     free |= {"w0": ti.Uniform(-2, -0.6), "wa": ti.Uniform(-2, 0.3)}

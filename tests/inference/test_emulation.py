@@ -187,6 +187,6 @@ def test_regression_is_exact_for_quadratics_and_their_exponentials(seed):
         y = ((u @ form) * u).sum(axis=1) + u[:, 0]
         return np.column_stack([y, np.exp(y / 5), 0 * y + 7])
 
-    assert fit_regression(u, outputs(u), np.ones(60))(fresh) == pytest.approx(
+    assert fit_regression(u, outputs(u), np.ones(60), np.eye(size))(fresh) == pytest.approx(
         outputs(fresh), rel=1e-5, abs=1e-5
     )

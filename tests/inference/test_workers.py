@@ -1,6 +1,7 @@
 """Workers of every kind give the result of one process, and their faults end as documented."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def test_mpi_gives_the_serial_result_once(tinsley, monkeypatch):
         "three",
     ]
     printed = subprocess.run(
-        command, capture_output=True, text=True, timeout=120, check=True
+        command, capture_output=True, text=True, timeout=120, check=True, env=os.environ
     ).stdout
     assert json.loads(printed) == json.loads(alone.stdout) | {"folder": "three"}
     assert len(list(Path().glob("pid*"))) == 3  # ours, and the two that served

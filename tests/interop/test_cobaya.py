@@ -17,7 +17,8 @@ BAO = """\
 theory: {camb: {extra_args: {num_massive_neutrinos: 1, nnu: 3.1, dark_energy_model: ppf}}}
 likelihood:
   bao.desi_dr2:
-  two: {class: gaussian, input_params: [ombh2, omk], mean: [0.022, 0], cov: [[3e-7, 1e-6], [1e-6, 1e-4]]}
+  two: {class: gaussian, input_params: [ombh2, omk],
+        mean: [0.022, 0], cov: [[3e-7, 1e-6], [1e-6, 1e-4]]}
   local: "lambda H0: stats.norm.logpdf(H0, loc=70, scale=3)"
 prior:
   cut: "lambda w, wa: np.log(w + wa < -0.1)"

@@ -36,51 +36,50 @@ STATS = "log(Z)       =  -0.125E+02 +/-   0.2E+00\n"
 COSMOSIS = "#p--a\tp--b\tprior\tlike\tpost\tweight\n#sampler=multinest\n"
 
 
-@pytest.mark.parametrize(
-    ("files", "start", "prior"),
-    [
-        ({"r_1.txt": text(ONES, -LOGS, X), **NAMES}, 300, 0),
-        (
-            {"r.1.txt.gz": text(ONES, -LOGS, X), **NAMES, "r.properties.ini": "ignore_rows = 0.1"},
-            100,
-            0,
-        ),
-        ({"r.txt": text(ONES, -LOGS, X), **NAMES, "r.properties.ini": "burn_removed=T"}, 0, 0),
-        ({"r.txt": text(ONES / 7, -LOGS, X), **NAMES}, 0, 0),
-        ({"r.txt": text(ONES, -2 * LOGS, X), **NAMES, "r.stats": STATS}, 0, 0),
-        ({"r_equal_weights.txt": text(ONES, -2 * LOGS, X), **NAMES}, 0, 0),
-        ({"rpost_equal_weights.dat": text(X, LOGS), **NAMES}, 0, 0),
-        (
-            {
-                "r.1.txt": text(
-                    *(ONES, 2 - LOGS, X, -2 * LOGS, 2 * ONES, -2 * LOGS, -2 * LOGS),
-                    head="# weight minuslogpost a b chi2__BAO minuslogprior chi2 chi2__bao.x\n",
-                )
-            },
-            300,
-            -2,
-        ),
-        (
-            {
-                "r.txt": text(X[:9] + 9, ONES[:9], *[LOGS[:9]] * 2, ONES[:9], head=COSMOSIS)
-                + text(X, ONES, LOGS, LOGS + 1, ONES, foot="#nsample=1000\n")
-            },
-            0,
-            1,
-        ),
-        (
-            {
-                "2020_9__1.txt": text(ONES, -LOGS, X * [100, 1]),
-                "log.param": "import os; os.abort()\n"
-                "data.parameters['b'] = [0, -1, None, 0, 1, 'derived']\n"
-                "data.parameters['a'] = [99, -1.0, 300, 1, 0.01, 'cosmo']\n",
-            },
-            300,
-            0,
-        ),
-    ],
-    ids=range(10),
-)
+LAYOUTS = [
+    ({"r_1.txt": text(ONES, -LOGS, X), **NAMES}, 300, 0),
+    (
+        {"r.1.txt.gz": text(ONES, -LOGS, X), **NAMES, "r.properties.ini": "ignore_rows = 0.1"},
+        100,
+        0,
+    ),
+    ({"r.txt": text(ONES, -LOGS, X), **NAMES, "r.properties.ini": "burn_removed=T"}, 0, 0),
+    ({"r.txt": text(ONES / 7, -LOGS, X), **NAMES}, 0, 0),
+    ({"r.txt": text(ONES, -2 * LOGS, X), **NAMES, "r.stats": STATS}, 0, 0),
+    ({"r_equal_weights.txt": text(ONES, -2 * LOGS, X), **NAMES}, 0, 0),
+    ({"rpost_equal_weights.dat": text(X, LOGS), **NAMES}, 0, 0),
+    (
+        {
+            "r.1.txt": text(
+                *(ONES, 2 - LOGS, X, -2 * LOGS, 2 * ONES, -2 * LOGS, -2 * LOGS),
+                head="# weight minuslogpost a b chi2__BAO minuslogprior chi2 chi2__bao.x\n",
+            )
+        },
+        300,
+        -2,
+    ),
+    (
+        {
+            "r.txt": text(X[:9] + 9, ONES[:9], *[LOGS[:9]] * 2, ONES[:9], head=COSMOSIS)
+            + text(X, ONES, LOGS, LOGS + 1, ONES, foot="#nsample=1000\n")
+        },
+        0,
+        1,
+    ),
+    (
+        {
+            "2020_9__1.txt": text(ONES, -LOGS, X * [100, 1]),
+            "log.param": "import os; os.abort()\n"
+            "data.parameters['b'] = [0, -1, None, 0, 1, 'derived']\n"
+            "data.parameters['a'] = [99, -1.0, 300, 1, 0.01, 'cosmo']\n",
+        },
+        300,
+        0,
+    ),
+]
+
+
+@pytest.mark.parametrize(("files", "start", "prior"), LAYOUTS, ids=range(10))
 def test_each_layout_gives_the_samples_and_their_log_posterior(write, files, start, prior):
     chain = ti.load(write(files))
     np.testing.assert_allclose([chain["a"], chain["b"]], X[start:].T)

@@ -37,11 +37,10 @@ def test_means_widths_and_limits_are_getdists(releases, root):
             if name != "YHe":
                 assert ends == pytest.approx((limit.lower, limit.upper), abs=0.05 * other.err)
                 continue
-            # It has a spike, on which GetDist's bandwidth fails and its limits miss their mass.
-            bounds = [ends, (limit.lower, limit.upper)]
-            held = [ours.probability(f"{low} <= YHe <= {high}").value for low, high in bounds]
-            assert held[0] == pytest.approx(level / 100, abs=0.01)
-            assert abs(held[1] - level / 100) > abs(held[0] - level / 100)
+            # Many samples share its top value. GetDist's bandwidth fails there, and it says so.
+            tails = [0.5 - level / 200, 0.5 + level / 200]
+            exact = np.quantile(ours[name], tails, weights=ours.weights, method="inverted_cdf")
+            assert ends == pytest.approx(exact, abs=0.01 * other.err)
 
 
 def test_cobayas_likelihoods_labels_and_verdict(releases):

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -45,14 +46,11 @@ def test_nothing_is_overwritten_unasked(main_fits, folder, tmp_path):
 
 
 def test_a_full_disk_leaves_the_earlier_run(main_fits, folder, monkeypatch):
-    write = Path.write_bytes
-
-    def failing(path, content):
-        if "run.json" in path.name:
+    def failing(descriptor):
+        if os.fstat(descriptor).st_size > 100_000:
             raise OSError(28, "No space left on device")
-        return write(path, content)
 
-    monkeypatch.setattr(Path, "write_bytes", failing)
+    monkeypatch.setattr(os, "fsync", failing)
     with pytest.raises(OSError, match="No space"):
         ti.save(main_fits["lcdm"], folder, overwrite=True)
     assert "w0" in ti.load(folder)
@@ -81,3 +79,18 @@ def test_a_damaged_or_later_run_is_refused(folder, file, change, message):
     (folder / file).write_bytes(change((folder / file).read_bytes()))
     with pytest.raises(ti.InputError, match=message):
         ti.load(folder)
+
+
+def test_a_run_of_format_1_opens_whole():
+    run = ti.load(Path(__file__).parent / "stored/1")
+    assert (len(run), run.names, run.converged) == (1976, ["Omega_m", "h_r_drag", "t"], True)
+    assert run.marginal("Omega_m").mean == pytest.approx(0.2981181518746106, rel=1e-12)
+    assert (run.log_evidence.value, run.best_fit.chi2) == pytest.approx(
+        (-9.7369425366, 10.3333266388)
+    )
+    assert run.columns["Omega_m"].bounds == (0.01, 0.99)
+    assert list(run.log_likelihoods) == ["desi_dr2_bao", "root"]
+    assert run.record.slow_theory_calls == len(run.slow["0.inputs"]) == 79
+    assert run.slow["0.results"] == pytest.approx(run.slow["0.inputs"] ** 0.5)
+    assert "curve.py:curve" in run.provenance["input"]["text"]
+    assert "2503.14738" in ti.bibtex(run)

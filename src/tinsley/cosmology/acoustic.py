@@ -14,7 +14,8 @@ from tinsley.model.keys import At, Key, Limit, Values
 ANGLES = ("theta_star", "theta_MC")
 
 _ENDS = (math.log(15), math.log(130))
-_STEPS = 8
+_STEPS = 9
+_LEAST_SLOPE = 0.06  # of ln θ in ln H0; in a flat universe it is about 0.2
 
 
 class HubbleFromAngle(Node):
@@ -25,7 +26,14 @@ class HubbleFromAngle(Node):
 
     name = "acoustic angle"
     provides = ("H0",)
-    limits = (Limit("no H0 was found for the acoustic angle", unphysical=True),)
+    limits = (
+        Limit("no H0 was found for the acoustic angle", unphysical=True),
+        Limit(
+            "the acoustic angle barely fixes H0, as in a very open universe; give H0 a prior "
+            "instead",
+            unphysical=False,
+        ),
+    )
 
     def __init__(self, angle: str, expansion: Expansion) -> None:
         self._angle, self._horizon = angle, SoundHorizon(asked=[angle])
@@ -49,7 +57,7 @@ class HubbleFromAngle(Node):
         x, slope = xp.full(1, math.log(68.0)), 0.2
         excess = self._excess(x, values)
         for _ in range(_STEPS - 1):
-            new = xp.clip(x - excess / slope, *_ENDS)
+            new = xp.clip(x - xp.clip(excess / slope, -0.25, 0.7), *_ENDS)
             found = self._excess(new, values)
             # Past a bounce there is no angle; the next step is then half as long.
             lost, moved = xp.isnan(found), abs(new - x) > 1e-7
@@ -60,4 +68,4 @@ class HubbleFromAngle(Node):
             )
             x, excess = xp.where(lost, x, new), xp.where(lost, excess, found)
         solved = (abs(excess) < 1e-7) | (x <= _ENDS[0]) | (x >= _ENDS[1])
-        return {"H0": xp.exp(x), self.limits[0]: ~solved}
+        return {"H0": xp.exp(x), self.limits[0]: ~solved, self.limits[1]: slope < _LEAST_SLOPE}

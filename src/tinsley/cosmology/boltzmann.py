@@ -35,7 +35,7 @@ _SHORTEST, _LONGEST = 2508, 15_000
 _OTHER_BACKGROUND = Limit(
     "the Boltzmann code's background is not the model's (by over 0.02% in the distance to z = "
     "1000, "
-    "or 0.1% in theta_star): one of its settings changes the cosmology, or it cannot follow w(a)",
+    "or 0.2% in theta_star): one of its settings changes the cosmology, or it cannot follow w(a)",
     unphysical=False,
 )
 
@@ -89,7 +89,7 @@ class _Solver:
         found: Solution = backend.solve(point, settings, self.order)
         apart = (
             abs(found.distance / point["distance"][0] - 1) > 2e-4
-            or abs(found.theta_star / point["theta_star"] - 1) > 1e-3
+            or abs(found.theta_star / point["theta_star"] - 1) > 2e-3
         )
         scalars = [found.sigma8, found.z_reio, apart]
         return np.concatenate([scalars, *found.powers, found.spectra.ravel()])

@@ -12,8 +12,8 @@ from tinsley.cosmology.boltzmann import FAR_Z, W_GRID, Order, Solution
 from tinsley.cosmology.spectra import KINDS
 
 _PRIMORDIAL = {"As", "ns", "nrun", "nrunrun", "pivot_scalar"}
-_last: dict[str, Any] = {}
-"""The latest transfer functions, by all that they depend on."""
+_last: dict[str, tuple[Any, Solution]] = {}
+"""The latest transfer functions and their solution, by all that they depend on."""
 _turn = threading.Lock()  # CAMB keeps state of its own between calls
 
 
@@ -35,12 +35,23 @@ def solve(point: Mapping[str, Any], settings: Mapping[str, Any], order: Order) -
         parameters.NonLinear = camb.model.NonLinear_both
     key = repr([nonlinear, *(entry for entry in given.items() if entry[0] not in _PRIMORDIAL)])
     with _turn:
-        if key not in _last:
+        if key not in _last or not _intact(*_last[key], order):
             _last.clear()
-            _last[key] = camb.get_transfer_functions(parameters, only_time_sources=True)
-        results = _last[key]
+            results = camb.get_transfer_functions(parameters, only_time_sources=True)
+        else:
+            results = _last[key][0]
         results.power_spectra_from_transfer(parameters.InitPower)
-        return _read(results, order)
+        _last[key] = results, _read(results, order)
+        return _last[key][1]
+
+
+def _intact(results: Any, solution: Solution, order: Order) -> bool:
+    """Anyone else's call of CAMB replaces the Bessel functions that the kept sources rest on."""
+    try:
+        results.power_spectra_from_transfer()
+    except camb.CAMBError:
+        return False
+    return np.array_equal(_read(results, order).spectra, solution.spectra)
 
 
 def _cosmology(point: Mapping[str, Any]) -> dict[str, Any]:

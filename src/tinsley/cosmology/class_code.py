@@ -60,17 +60,16 @@ def _read(solver: Any, order: Order) -> Solution:
         spectra[:-1] *= (1e6 * T_CMB) ** 2
         spectra[-1] *= ell * (ell + 1)
     powers = [
-        np.array(
-            [(solver.pk if power.nonlinear else solver.pk_lin)(k, power.z) for k in power.points]
-        )
+        solver.get_pk_all(np.array(power.points), power.z, nonlinear=power.nonlinear)
         for power in order.powers
     ]
-    derived = solver.get_current_derived_parameters(["z_reio", "theta_star_100"])
+    # At the peak of the visibility, which is within 0.1% of our angle; its own θ* is not.
+    derived = solver.get_current_derived_parameters(["z_reio", "theta_s_100"])
     return Solution(
         spectra,
         powers,
         solver.sigma8(),
         derived["z_reio"],
-        derived["theta_star_100"] / 100,
+        derived["theta_s_100"] / 100,
         solver.comoving_distance(FAR_Z),
     )

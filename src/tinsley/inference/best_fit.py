@@ -15,13 +15,16 @@ _RESTARTS = 4
 
 def best_fit_at(target: GraphTarget, x: Floats, spread: float) -> BestFit:
     """The named values and each data set's χ² at a point."""
-    values = target.values(x[None])
+    point, values = target.run(x[None])
     named = target.recovered({n: values[n] for n in (*target.prior.names, *target.derived)})
     return BestFit(
         {name: float(value[0]) for name, value in named.items()},
         {part.name: float(part.chi2(values)[0]) for part in target.likelihoods},
         spread,
-        {part.name: float(part.log_likelihood(values)[0]) for part in target.likelihoods},
+        {
+            p.name: float(log)
+            for p, log in zip(target.likelihoods, point.log_likelihoods[0], strict=True)
+        },
     )
 
 

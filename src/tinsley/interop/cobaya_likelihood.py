@@ -12,7 +12,7 @@ from tinsley.cosmology.constants import SPEED_OF_LIGHT, T_CMB
 from tinsley.cosmology.spectra import KINDS
 from tinsley.errors import InputError
 from tinsley.interop.chain import ALIASES
-from tinsley.interop.cobaya_model import blaming_cobaya, fingerprint, prior_from
+from tinsley.interop.cobaya_model import alone, blaming_cobaya, fingerprint, prior_from
 from tinsley.model.components import Likelihood
 from tinsley.model.functions import Function
 from tinsley.model.keys import At, Need
@@ -81,6 +81,7 @@ class _Live:
 
     @cached_property
     def like(self) -> Any:
+        alone()
         from cobaya.component import get_component_class
 
         options, kind = dict(self._options), self._source
@@ -129,7 +130,7 @@ def cobaya_likelihood(source: str | type, name: str | None = None, **options: An
     """By Cobaya's name for it, or its class. Its nuisance parameters keep their default priors."""
     with blaming_cobaya():
         from cobaya.parameterization import expand_info_param
-        from cobaya.tools import get_scipy_random_pdf
+        from cobaya.tools import get_scipy_1d_pdf
 
         live = _Live(source, options)
         like, defaults = live.like, {}
@@ -140,7 +141,7 @@ def cobaya_likelihood(source: str | type, name: str | None = None, **options: An
         for key in live.nuisance.keys() & like.input_params:
             info = expand_info_param(live.nuisance[key])
             if info.get("prior"):
-                defaults[key] = prior_from(get_scipy_random_pdf(info["prior"]))
+                defaults[key] = prior_from(get_scipy_1d_pdf(info["prior"]))
             elif isinstance(info.get("value"), int | float):
                 defaults[key] = info["value"]
     function = Function(live, inputs=live.inputs)

@@ -33,10 +33,15 @@ _BLOCKS = (
 _CACHED_STATES = 130  # two for each of Metropolis's usual chains, and some to spare
 
 
+def alone() -> None:
+    """Under an MPI launcher, Cobaya must not wait for the other ranks."""
+    extra("cobaya.mpi", "cobaya").set_mpi_disabled()
+
+
 @contextmanager
 def blaming_cobaya() -> Iterator[None]:
     """Whatever it raises while it sets up is a fault of its input."""
-    extra("cobaya")
+    alone()
     try:
         yield
     except InputError:
@@ -65,6 +70,7 @@ class _Live:
 
     @cached_property
     def model(self) -> Any:
+        alone()
         from cobaya.model import get_model
 
         model = get_model({**self._info, "debug": logging.WARNING})

@@ -84,7 +84,7 @@ def read(root: Path, files: Sequence[Path], burn_in: float | None) -> Chain:
 
 def _sorted(rows: Sequence[bytes]) -> bool:
     weights, heights = np.array(
-        [[number(x) or 0 for x in r.split()[:2]] for r in rows[:-1] or rows]
+        [[number(x) or 0 for x in [*r.split(), b"", b""][:2]] for r in rows[:-1] or rows]
     ).T
     return bool((weights != np.round(weights)).any() and (np.diff(heights) <= 0).mean() > 0.8)
 

@@ -67,7 +67,7 @@ def _code(root: Path, files: Sequence[Path]) -> str | None:
 
 def _in_folder(folder: Path) -> tuple[Path, list[Path]]:
     if (folder / "log.param").is_file():
-        return folder, sorted(folder.glob("*__*.txt"))
+        return folder.absolute(), sorted(folder.glob("*__*.txt"))
     names = [p for p in folder.iterdir() if p.name.endswith((".txt", ".txt.gz", *_NESTED))]
     roots = sorted(root for root in set(map(_root, names)) if _code(root, _members(root)))
     if len(roots) != 1:

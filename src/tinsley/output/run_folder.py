@@ -30,6 +30,26 @@ REFERENCES = "references.bib"
 CHECKPOINT = "checkpoint"
 _SLOW = "slow."
 
+_NUMBER = int | float
+_TEXTS = {"*": str}
+_KINDS = {
+    "columns": [
+        {"name": str, "label": str, "unit": str, "low": _NUMBER, "high": _NUMBER, "alias": str}
+    ],
+    "data": [{"name": str, "size": int}],
+    "best_fit": {"spread": _NUMBER},
+    "record": {
+        **dict.fromkeys(("problems", "warnings", "notes"), [str]),  # noqa: RUF024
+        **dict.fromkeys(("effective_samples", "likelihood_calls", "slow_theory_calls"), _NUMBER),
+        "emulation": {"parts": _TEXTS, "*": _NUMBER},
+    },
+    "provenance": {
+        **dict.fromkeys(("citations", "hashes", "versions"), _TEXTS),
+        **{"model": {"*": _TEXTS}, "settings": dict, "input": {"text": str, "file": str}},
+    },
+}
+_MAY_BE_NULL = ("label", "low", "high", "alias", "size", "spread", "likelihood_calls", "emulation")
+
 
 def holds_run(folder: Path) -> bool:
     """Whether this folder has the manifest of a run, of any version."""
@@ -147,6 +167,7 @@ def load_run(folder: Path) -> Posterior:
     """The posterior in a run's folder."""
     try:
         manifest, content = _matching(folder)
+        _check_kinds(manifest, _KINDS)
         return _posterior(manifest, np.load(io.BytesIO(content), allow_pickle=False))
     except InputError:
         raise
@@ -160,6 +181,17 @@ def load_run(folder: Path) -> Posterior:
         zipfile.BadZipFile,
     ) as error:
         raise InputError(f"{folder} is damaged: {type(error).__name__}: {error}") from None
+
+
+def _check_kinds(value: Any, kind: Any, name: str = MANIFEST) -> None:
+    if isinstance(kind, dict | list):
+        _check_kinds(value, type(kind), name)
+        for key, item in value.items() if isinstance(kind, dict) else enumerate(value):
+            own = kind.get(key, kind.get("*", object)) if isinstance(kind, dict) else kind[0]
+            if not (item is None and key in _MAY_BE_NULL):
+                _check_kinds(item, own, f"{name}: {key}")
+    elif not isinstance(value, kind):
+        raise TypeError(f"{name} is {value!r:.30}")
 
 
 def _posterior(manifest: dict[str, Any], arrays: Any) -> Posterior:

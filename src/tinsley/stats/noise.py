@@ -166,7 +166,7 @@ class Gaussian(Noise):
 def positive_scales(given: ArrayLike, what: str) -> Floats:
     """One positive number, or one for each observation."""
     scales = finite_floats(given, what)
-    if scales.ndim > 1 or (scales <= 0).any():
+    if scales.ndim > 1 or (scales < 1e-300).any():
         raise InputError(f"{what} must be a positive number, or a list of them.")
     return scales
 

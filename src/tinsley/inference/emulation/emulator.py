@@ -40,6 +40,13 @@ class Frame:
     def __call__(self, table: Floats) -> Floats:
         return (table - self.centre) @ self.whitening
 
+    @property
+    def axes(self) -> Floats:
+        """The direction in which each varying argument grows; if too many do, the frame's own."""
+        varying = self.whitening[self.whitening.any(axis=1)]
+        directions = np.linalg.inv(varying) if self.complete else np.eye(varying.shape[1])
+        return directions / np.linalg.norm(directions, axis=0)
+
     def radii(self, table: Floats) -> Floats:
         return np.linalg.norm(self(table), axis=1)
 
@@ -76,7 +83,7 @@ class Emulator:
     def trained(part: SlowPart, frame: Frame, calls: Calls) -> "Emulator":
         u, radii = frame(calls.inputs), frame.radii(calls.inputs)
         importance = 1 / (1 + (radii**2 / (2 * u.shape[1] + 2)) ** 3)
-        regression = fit_regression(u, part.condensed(calls.results), importance)
+        regression = fit_regression(u, part.condensed(calls.results), importance, frame.axes)
         return Emulator(frame, regression, float(radii.max()))
 
     def stand_in(self, part: SlowPart) -> StandIn:

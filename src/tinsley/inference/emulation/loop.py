@@ -23,8 +23,9 @@ from tinsley.stats.regression import quadratic_terms
 from tinsley.stats.weights import effective_size, normalised, resample
 
 _CLOUD, _WIDER = 2000, 1.4
-_KEPT_WITHIN = 1.6  # times the cloud's radius
+_KEPT_WITHIN = 1.8  # times the cloud's radius
 _MOST_ROUNDS = 12
+_FIRST_SHARE, _SECOND_SHARE = 1.2, 0.6  # new calls, for each term of a quadratic
 _CORRECTED_AT_ONCE = 500
 
 
@@ -98,7 +99,11 @@ class Emulation:
             self._survey(state, rng)
             return "training the emulator"
         if state.cloud is not None:
-            self._train(state, state.cloud, rng)
+            self._train(state, state.cloud, rng, _FIRST_SHARE)
+            if not state.rounds:  # a plane misplaces the tails, and the first quadratic shows where
+                target = bench.running(bench.fast(state.emulators))
+                cloud = peak.surroundings(target, rng.permutation(state.cloud), _CLOUD, rng)
+                self._train(state, cloud, rng, _SECOND_SHARE)
             state.inner = self.sampler.start(bench.running(bench.fast(state.emulators)), rng)
             state.cloud, state.draws, state.verdict, state.rounds = (
                 None,
@@ -137,13 +142,16 @@ class Emulation:
             target = bench.running(bench.fast(best.planes))
             state.cloud = peak.surroundings(target, best.x + 0.1 * (x - best.x), _CLOUD, rng)
 
-    def _train(self, state: State, cloud: Floats, rng: np.random.Generator) -> None:
+    def _train(self, state: State, cloud: Floats, rng: np.random.Generator, share: float) -> None:
         bench, notebook = self.bench, state.notebook
         fast, cloud = bench.fast(state.emulators), rng.permutation(cloud)
         cloud, arguments = bench.arguments(fast, cloud)
         frames = [Frame.of(p, arrays) for p, arrays in zip(bench.parts, arguments, strict=True)]
         pairs = zip(frames, arguments, strict=True)
-        radii = [_KEPT_WITHIN * frame.radii(as_table(arrays)).max() for frame, arrays in pairs]
+        radii = [
+            _KEPT_WITHIN * np.quantile(frame.radii(as_table(arrays)), 0.995)
+            for frame, arrays in pairs
+        ]
 
         def usable(k: int) -> Calls:
             calls = frames[k].usable(notebook.calls[k], radii[k], foreign=False)
@@ -153,10 +161,10 @@ class Emulation:
         k = int(np.argmax([frame.whitening.shape[1] for frame in frames]))
         terms, taken = quadratic_terms(frames[k].whitening.shape[1]), usable(k)
         if state.rounds:
-            count = max(terms, len(taken) // 3, 15)
+            count = max(terms // 2, len(taken) // 4, 15)
         else:
             others = frames[k].usable(self.reused[k], radii[k] / _KEPT_WITHIN, foreign=True)
-            count = max(math.ceil(1.5 * terms) + 2, 15) - len(others) // 2
+            count = math.ceil(share * max(terms - len(others) / 3, 0 if len(others) else 10))
         if count > 0:
             # Half as drawn, and half wider, as far as the prior lets them.
             wider = cloud.mean(axis=0) + _WIDER * (cloud - cloud.mean(axis=0))

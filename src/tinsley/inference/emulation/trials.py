@@ -15,11 +15,14 @@ from tinsley.samplers.base import Draws
 from tinsley.samplers.proposals.affine import fit_whitening
 from tinsley.stats.weights import mean_and_covariance, resample
 
-_BULK, _MORE, _FAR, _LOW = 16, 24, 8, 2
+_BULK, _MORE, _FAR = 14, 14, 3
 _POOL = 4000
-_TAIL_SHARE = 0.02
+# For draws from the bulk, from each parameter's 1% ends, and from the very edge: their share in the
+# rms, and the largest error of any, in tolerances.
+_SHARES, _LIMITS = np.array([0.89, 0.1, 0.01]), np.array([4.0, 4.0, 10.0])
+_END = _POOL // 100
 # Of the tolerance. So few calls measure an rms only roughly, so it must lie well below.
-_CLEAR, _ENOUGH, _IN_TAILS = 0.3, 0.6, 5.0
+_CLEAR, _ENOUGH = 0.3, 0.6
 _WITNESS_ERROR = 10.0
 
 
@@ -60,21 +63,24 @@ def trial(
     tables = [as_table(arrays) for arrays in bench.arguments(fast, pool.x)[1]]
     frames = [emulator.frame(table) for emulator, table in zip(emulators, tables, strict=True)]
     radii = np.array([np.linalg.norm(u, axis=1) for u in frames])
-    outer = np.argsort(-radii.max(axis=0))[: int(_TAIL_SHARE * _POOL)]
+    outer = np.argsort(-radii.max(axis=0))[: 2 * _END]
     u, furthest = np.hstack(frames), radii.argmax(axis=1)
     far = outer[spread_out(u[outer], u[furthest], _FAR - 1)]
-    tails = np.unique([*furthest, *far, *np.argsort(pool.log_posterior)[[1, 10][:_LOW]]])
+    # An emulator most often fails at one end of a parameter, where it may have cut a tail short.
+    ends = np.argsort(pool.x[:, bench.slow], axis=0)[[_END, -1 - _END]]
+    extremes = np.unique([*furthest, *far, np.argsort(pool.log_posterior)[4]])
 
     for bulk in (_BULK, _BULK + _MORE):
-        rows = np.concatenate([np.arange(bulk), tails])
+        groups = np.arange(bulk), np.unique(ends), extremes
+        rows, sizes = np.concatenate(groups), [len(group) for group in groups]
         true, guess = bench.truth(notebook, pool.x[rows]), pool[rows]
-        shares = np.repeat([(1 - _TAIL_SHARE) / bulk, _TAIL_SHARE / len(tails)], [bulk, len(tails)])
+        shares, limits = np.repeat([_SHARES / sizes, tolerance * _LIMITS], sizes, axis=1)
         errors = np.clip(true.log_posterior - guess.log_posterior, -1e3, 1e3)
         rms = math.sqrt(shares @ errors**2)
         if not _CLEAR < rms / tolerance <= _ENOUGH * 1.5:
             break
     faults = []
-    if rms > _ENOUGH * tolerance or np.abs(errors).max() > _IN_TAILS * tolerance:
+    if rms > _ENOUGH * tolerance or (np.abs(errors) > limits).any():
         faults.append(f"its error in ln L is {rms:.2g} rms, and {np.abs(errors).max():.2g} at most")
     spreads = np.nan_to_num(pool.derived.std(axis=0))
     misses = np.sqrt(shares @ np.nan_to_num(true.derived - guess.derived) ** 2)
@@ -96,7 +102,7 @@ def trial(
     shift = np.abs((weights / weights.sum() - shares) @ x / widths).max()
     gain = math.log(weights.sum()) + float(errors.max())
     verdict = Verdict(
-        len(rows), rms, float(np.abs(errors).max()), float(shift), gain, tuple(faults)
+        len(np.unique(rows)), rms, float(np.abs(errors).max()), float(shift), gain, tuple(faults)
     )
     return verdict, tested, overlooked
 

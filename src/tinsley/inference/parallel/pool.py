@@ -7,14 +7,17 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent import futures
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from tinsley.arrays import Indices
 from tinsley.errors import InputError, WorkerLost, extra
-from tinsley.inference.parallel.remote import THREAD_VARIABLES, Reply, follow_parent, serve, timed
+from tinsley.inference.parallel.local import LocalWorkers
+from tinsley.inference.parallel.remote import Reply, serve, timed
 
 Workers: TypeAlias = int | str | futures.Executor
 """So many processes on this machine, the address of a Dask scheduler, or any executor."""
@@ -34,7 +37,6 @@ class Job:
     seconds: float = 0.0
     rows: int = 0
     slowest: float = 0.0
-    sent: int = 0
 
     @property
     def pace(self) -> float:
@@ -61,19 +63,19 @@ class Job:
 class _Flight(NamedTuple):
     rows: Indices
     start: float
-    alone: bool
+    again: bool
 
 
 class Pool:
-    """It starts its own workers only when there is work for them."""
-
     def __init__(self, workers: Workers) -> None:
-        self._given, self._stack = workers, ExitStack()
-        self._executor: Any = workers if isinstance(workers, futures.Executor) else None
-        if isinstance(workers, str) and "://" in workers:
+        self._stack, self._local = ExitStack(), None
+        self._executor: Any = workers
+        if type(workers) is int and 1 <= workers <= MAX_WORKERS:
+            self._executor = self._local = self._stack.enter_context(closing(LocalWorkers(workers)))
+        elif isinstance(workers, str) and "://" in workers:
             client = extra("distributed", "dask").Client(workers, set_as_default=False)
             self._executor = self._stack.enter_context(client).get_executor(pure=False)
-        elif self._executor is None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
+        elif not isinstance(workers, futures.Executor):
             raise InputError(
                 f"workers is a number from 1 to {MAX_WORKERS}, a Dask scheduler's address such as "
                 f"tcp://host:8786, or an executor; not {workers!r:.60}."
@@ -82,38 +84,30 @@ class Pool:
     @property
     def size(self) -> int:
         """How many calls run at once. The interface does not say, but each executor knows."""
-        if isinstance(self._given, int):
-            return self._given
         if client := getattr(self._executor, "_client", None):
             return max(sum(client.nthreads().values()), 1)
         sizes = (getattr(self._executor, name, None) for name in ("num_workers", "_max_workers"))
         return next(filter(None, sizes), 64)
 
     def close(self) -> None:
-        self._discard()
         self._stack.close()
 
-    def _discard(self) -> None:
-        """End our own workers, whatever they are doing. Others' are theirs to replace."""
-        if isinstance(self._given, int) and self._executor:
-            self._executor, old = None, self._executor
-            old.shutdown(kill_workers=True)
-
     def _submit(self, job: Job, arguments: tuple[Any, ...], whole: bool) -> "futures.Future[Any]":
-        if self._executor is None:
-            import loky
-
-            threads = str(max(loky.cpu_count() // self.size, 1))
-            env = {name: os.environ.get(THREAD_VARIABLES[0], threads) for name in THREAD_VARIABLES}
-            self._executor = loky.ProcessPoolExecutor(
-                self.size, env=env, initializer=follow_parent, initargs=(os.getpid(),)
-            )
         if isinstance(self._executor, futures.ThreadPoolExecutor):
             return self._executor.submit(timed, job.function, arguments)
-        job.sent += whole
-        return self._executor.submit(
-            serve, job.key, job.parcel if whole else None, arguments, os.getpid()
-        )
+        try:
+            return self._executor.submit(
+                serve, job.key, job.parcel if whole else None, arguments, os.getpid()
+            )
+        except futures.BrokenExecutor as error:
+            raise WorkerLost(f"the executor has broken: {error}") from error
+
+    def _release(self, future: "futures.Future[Any]", sound: bool) -> None:
+        """Others' workers are theirs to replace."""
+        if self._local:
+            self._local.release(future, sound)
+        elif not sound:
+            future.cancel()
 
     def map(
         self,
@@ -123,75 +117,51 @@ class Pool:
         tick: Callable[[], None],
         timeout: float | None = None,
     ) -> Iterator[tuple[Indices, Any]]:
-        """job(*arguments(rows)) for each group, in any order; a WorkerLost for a row that is.
+        """job(*arguments(rows)) for each group, in any order; a WorkerLost for a row that is lost.
 
-        After a death or a hang, what was in flight runs again one group at a time, and a group that
-        fails so is halved until one row is left to blame. `timeout` is for a row.
+        A group whose worker dies or hangs is halved and tried again, until one row has failed
+        twice. `timeout` is for a row.
         """
         flights: dict[futures.Future[Any], _Flight] = {}
         suspects: deque[Indices] = deque()
         size = self.size
 
-        def launch(rows: Indices, alone: bool, whole: bool) -> None:
-            try:
-                future = self._submit(job, arguments(rows), whole or job.sent < size)
-            except futures.BrokenExecutor as error:
-                if not isinstance(self._given, int):
-                    raise WorkerLost(f"the executor has broken: {error}") from error
-                future = futures.Future()
-                future.set_exception(error)
-            flights[future] = _Flight(rows, time.monotonic(), alone)
+        def launch(rows: Indices, again: bool, whole: bool = False) -> None:
+            flights[self._submit(job, arguments(rows), whole)] = _Flight(
+                rows, time.monotonic(), again
+            )
 
         try:
             while True:
-                if suspects and not flights:
-                    launch(suspects.popleft(), True, False)
-                while (
-                    not suspects
-                    and len(flights) < size
-                    and not any(f.alone for f in flights.values())
+                while len(flights) < size and not (
+                    flights and self._local and not self._local.ready
                 ):
-                    if (rows := next(groups, None)) is None:
+                    again = bool(suspects)
+                    if (rows := suspects.popleft() if again else next(groups, None)) is None:
                         break
-                    launch(rows, False, False)
+                    launch(rows, again)
                 if not flights:
                     return
-                done, _ = futures.wait(flights, 0.2, futures.FIRST_COMPLETED)
-                lost = {f: "its worker died" for f in done if f.cancelled() or f.exception()}
-                lost |= {
-                    f: "it hung"
-                    for f in flights.keys() - done
-                    if _overdue(job, flights[f], timeout)
-                }
-                for future in done - lost.keys():
-                    rows, _, alone = flights.pop(future)
-                    if (reply := future.result()) is None:
-                        launch(rows, alone, True)
+                done, _ = futures.wait(flights, 0.05, futures.FIRST_COMPLETED)
+                for future in [
+                    f for f in flights if f in done or _overdue(job, flights[f], timeout)
+                ]:
+                    rows, _, again = flights.pop(future)
+                    sound = future in done and not (future.cancelled() or future.exception())
+                    self._release(future, sound)
+                    if sound and future.result() is None:
+                        launch(rows, again, whole=True)
+                    elif sound:
+                        yield rows, _opened(future.result(), job, rows, arguments)
+                    elif again and len(rows) == 1:
+                        event = "its worker died" if future in done else "it hung"
+                        yield rows, WorkerLost(f"{event}, and did so again when it was tried alone")
                     else:
-                        yield rows, _opened(reply, job, rows, arguments)
-                if lost and isinstance(self._given, int):
-                    lost = dict.fromkeys(flights, "") | lost
-                    self._discard()
-                    job.sent = 0
-                for future, reason in lost.items():
-                    rows, _, alone = flights.pop(future)
-                    if not isinstance(self._given, int):
-                        future.cancel()
-                    if alone and len(rows) == 1:
-                        yield (
-                            rows,
-                            WorkerLost(f"{reason}, and did so again when it was tried alone"),
-                        )
-                    else:
-                        middle = len(rows) // 2 * alone
-                        suspects.extend(
-                            part for part in (rows[:middle], rows[middle:]) if len(part)
-                        )
+                        suspects.extend(part for part in np.array_split(rows, 2) if len(part))
                 tick()
         finally:
-            for future in () if isinstance(self._given, int) else flights:
-                with suppress(Exception):
-                    future.cancel()
+            for future in flights:
+                self._release(future, sound=False)
 
 
 def _overdue(job: Job, flight: _Flight, timeout: float | None) -> bool:
