@@ -31,10 +31,12 @@ published: $(VENV)/.installed
 	$(BIN)/python -m tests.published
 
 benchmark: $(VENV)/.installed-benchmark
+	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.main_job
 	$(BIN)/python -m benchmarks.large_data
 	$(BIN)/python -m benchmarks.chains
 	$(BIN)/python -m benchmarks.audit
+	$(BIN)/python -m benchmarks.workers
 
 benchmark-stress: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks.stress

@@ -15,9 +15,10 @@ class Process(NamedTuple):
     wall: float
     cpu: float
     megabytes: float
+    status: int
 
 
-def run(*command, **options):
+def run(*command, statuses=(0,), **options):
     """Run a command to its end, and measure it."""
     start = time.perf_counter()
     with subprocess.Popen(
@@ -25,10 +26,12 @@ def run(*command, **options):
     ) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    if (status := os.waitstatus_to_exitcode(status)) not in statuses:
         raise RuntimeError(f"{command} failed:\n{output[-2000:]}")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Process(output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+    return Process(
+        output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes, status
+    )
 
 
 def timed(function, *arguments, **options):

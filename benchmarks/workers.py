@@ -47,4 +47,6 @@ if __name__ == "__main__":
         report("Two workers at 5 ms a call, over one process", one / two, at_least=1.8)
         for ess in (10_000, 40_000):
             wall, calls = fitted(folder, "waiting", ess, "--workers", "32")
-            report("The share of that time that they are busy", calls * 0.05 / 32 / wall, at_least=0.85)
+            report(
+                "The share of that time that they are busy", calls * 0.05 / 32 / wall, at_least=0.85
+            )
