@@ -39,7 +39,7 @@ class Reporter:
         since, before = self._marks[0]
         if self._goal and calls and before < calls < self._goal:
             left = (self._goal - calls) * (time.monotonic() - since) / (calls - before)
-            line += f", about {timedelta(seconds=round(left))} left"
+            line += f", about {timedelta(seconds=round(left))} left" * (left > 1)
         if sys.stderr.isatty():
             print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
             self._width, self._next = len(line), elapsed + _TERMINAL_INTERVAL

@@ -10,6 +10,8 @@ from tinsley.errors import InputError
 from tinsley.stats.covariance import cholesky_factor, triangular_inverse
 from tinsley.stats.special import LOG_2PI
 
+_BAND = 256
+
 
 class Noise:
     """Observations have shape (m,) and predictions (n, m)."""
@@ -144,7 +146,23 @@ class Gaussian(Noise):
 
     def whiten(self, vectors: Array) -> Array:
         """Rows of `vectors`, in the basis where the noise is independent and of unit variance."""
-        return vectors @ self.whitening if self.correlated else vectors * self.whitening
+        if not self.correlated:
+            return vectors * self.whitening
+        if len(self.whitening) < 2 * _BAND or not isinstance(vectors, np.ndarray):
+            return vectors @ self.whitening
+        # A band of columns at a time, so as to skip the half of the matrix that is zero.
+        white = np.empty(vectors.shape)
+        for columns, rows in self._bands:
+            white[..., columns] = vectors[..., rows] @ self.whitening[rows, columns]
+        return white
+
+    @cached_property
+    def _bands(self) -> list[tuple[slice, slice]]:
+        bands = [slice(start, start + _BAND) for start in range(0, len(self.whitening), _BAND)]
+        used = (np.flatnonzero(self.whitening[:, band].any(axis=1)) for band in bands)
+        return [
+            (band, slice(rows[0], rows[-1] + 1)) for band, rows in zip(bands, used, strict=True)
+        ]
 
     def project(self, predicted: Array) -> Array:
         return self.whiten(predicted)
