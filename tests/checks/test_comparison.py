@@ -91,3 +91,21 @@ def test_fits_of_different_data_are_refused():
 def test_an_unconverged_fit_gives_no_verdict(main_fits):
     short = ti.fit(main_fits["w0wa"].model, seed=1, max_calls=5000)
     assert ti.compare(main_fits["lcdm"], short).verdict.startswith("unreliable")
+
+
+def test_null_values_are_checked():
+    def fitted(predict, priors):
+        data = ti.Dataset(
+            "d", [0.3, 1.2, 0.1], predict, ti.Gaussian(sigma=0.5), columns={"x": [0, 1, 2]}
+        )
+        return ti.fit(ti.Model({"c": ti.Uniform(-5, 5)} | priors, [data]), seed=1, ess=1000)
+
+    flat, slope = fitted("c + 0 * x", {}), fitted("c + a * x", {"a": ti.Uniform(-3, 3)})
+    assert ti.compare(flat, slope, null={"a": 0}).sigma == pytest.approx(
+        0.1 * 2**0.5 / 0.5, abs=0.01
+    )
+    with pytest.raises(ti.InputError, match="is not the first"):
+        ti.compare(flat, slope, null={"a": 1})
+    bump = fitted("c + a * exp(-(x - at)**2)", {"a": ti.Uniform(-3, 3), "at": ti.Uniform(0, 2)})
+    with pytest.raises(ti.InputError, match="at has no effect"):
+        ti.compare(flat, bump, null={"a": 0, "at": 1})

@@ -105,7 +105,14 @@ class Comparison:
         }
 
     def __repr__(self) -> str:
-        return table(self.rows())
+        unknown = any(
+            each.sigma is None and math.isfinite(each.delta_chi2) for each in (self, *self.others)
+        )
+        advice = (
+            "\nΔχ² has a significance only if one model lies inside the other (--null), or by "
+            "--mocks."
+        )
+        return table(self.rows()) + advice * unknown
 
     def _repr_html_(self) -> str:
         return html_table(self.rows())

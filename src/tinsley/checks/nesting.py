@@ -14,6 +14,10 @@ from tinsley.stats.weights import effective_size
 
 _BALL = 0.3  # in σ: within this the posterior's density is all but linear
 _FEWEST_NEAR = 100
+_NO_LAW = (
+    "If one of them means nothing in the first model, Δχ² follows no χ² law: calibrate it on mocks "
+    "instead, with --mocks N."
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,8 @@ def _check_null(a: Fit | Posterior, b: Fit | Posterior, null: Mapping[str, float
     if set(null) != set(full.sampled) - set(simple.sampled):
         extra = ", ".join(name for name in full.sampled if name not in simple.sampled)
         raise InputError(
-            f"the null values must be those of the second model's extra parameters: {extra}."
+            f"the null values must be those of the second model's extra parameters: {extra}. "
+            f"{_NO_LAW}"
         )
     if isinstance(b, Fit):
         target = b.model.target()
@@ -81,6 +86,13 @@ def _check_null(a: Fit | Posterior, b: Fit | Posterior, null: Mapping[str, float
             raise InputError(
                 "at those null values the second model is not the first: ln L differs."
             )
+        for name in null:
+            others = (
+                point | {name: x} for x in full.marginal(name).interval(95, "equal_tail").pieces[0]
+            )
+            x = np.array([list(other.values()) for other in others])
+            if np.allclose(target.evaluate(x).log_likelihood, there, 0, 1e-7):
+                raise InputError(f"at those null values {name} has no effect. {_NO_LAW}")
 
 
 def savage_dickey(simple: Posterior, full: Posterior, found: Nesting) -> Estimate | None:

@@ -1,6 +1,7 @@
 """`tinsley compare`, `audit` and `profile`."""
 
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,15 @@ import click
 
 from tinsley.checks.comparison import compare
 from tinsley.cli.lasting import workers_option
-from tinsley.cli.options import PATH, chain_options, input_option, json_option, listed, load_all
+from tinsley.cli.options import (
+    PATH,
+    chain_options,
+    has_code,
+    input_option,
+    json_option,
+    listed,
+    load_all,
+)
 from tinsley.cli.reporting import (
     NOT_CONVERGED,
     finish,
@@ -20,7 +29,7 @@ from tinsley.cli.reporting import (
     tell_about,
 )
 from tinsley.errors import InputError
-from tinsley.inference.result import Fit
+from tinsley.inference.result import Fit, posterior_of
 from tinsley.output.loading import load
 from tinsley.output.run_folder import REPORT, holds_run
 from tinsley.posterior.posterior import Posterior
@@ -69,7 +78,7 @@ def _with_model(posterior: Posterior, path: Path, input_file: Path | None) -> Fi
     "inputs",
     multiple=True,
     type=PATH,
-    help="For those two: each run's input file, if it is needed.",
+    help="The input of a run that has code; give it twice if both do.",
 )
 @click.option(
     "--same-data", is_flag=True, help="Vouch that other codes' chains used one likelihood."
@@ -86,18 +95,25 @@ def compare_command(
     as_json: bool,
 ) -> None:
     """Weigh the second run, and any more, against the first: ln B, Δχ², AIC, BIC and DIC."""
-    if len(paths) < 2 or len(inputs) not in (0, 2):
-        raise InputError(
-            "compare takes two or more runs, and --input once for each of the first two."
-        )
-    runs = [load(path) for path in paths]
-    comparison = compare(*runs, null=_null(null), same_data=same_data)
+    if len(paths) < 2 or len(inputs) > 2:
+        raise InputError("compare takes two or more runs, and --input for at most the first two.")
+    runs: list[Any] = [load(path) for path in paths]
+    files = (
+        inputs
+        if len(inputs) == 2
+        else [next(iter(inputs), None) if has_code(run) else None for run in runs[:2]]
+    )
+    if null:  # with its model, they can be checked
+        with results_only(), suppress(*() if inputs else [InputError]):
+            runs[1] = _with_model(runs[1], paths[1], files[1])
+    with results_only():
+        comparison = compare(*runs, null=_null(null), same_data=same_data)
     more: dict[str, Any] = {}
     if widths or mocks:
         from tinsley.checks.robustness import calibrate, prior_widths
 
         with results_only():
-            a, b = map(_with_model, runs, paths, inputs or (None, None))
+            a, b = map(_with_model, map(posterior_of, runs), paths, files)
             more |= {"prior_widths": prior_widths(a, b, null=_null(null))} if widths else {}
             more |= {"calibration": calibrate(a, b, mocks)} if mocks else {}
     if as_json:
@@ -160,7 +176,9 @@ def audit_command(
     with results_only():
         result = best_known(posterior, path, input_file)
         base = best_known(other, against, against_input) if other and against else None
-        found = audit(result, base, null=_null(null), mocks=mocks)
+        other_title = against.resolve().name if against else title
+        titles = (other_title, title) if other_title != title else None
+        found = audit(result, base, null=_null(null), mocks=mocks, titles=titles)
     default = path / REPORT if holds_run(path) else free_path(Path(REPORT))
     output = None if no_report else output or default
     if as_json:

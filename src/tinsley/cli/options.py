@@ -26,6 +26,12 @@ def listed(entries: Iterable[str]) -> list[str]:
     return [name.strip() for entry in entries for name in entry.split(",") if name.strip()]
 
 
+def has_code(run: "Posterior") -> bool:
+    """Whether its model comes back only from an input that the user names."""
+    source = run.provenance.get("input") or {}
+    return run.foreign or bool(source.get("code")) or "cobaya" in source.get("text", "")
+
+
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     """One decorator for several options."""
 

@@ -6,7 +6,15 @@ from typing import Any
 import click
 import numpy as np
 
-from tinsley.cli.options import PATH, chain_options, input_option, listed, load_all, names_option
+from tinsley.cli.options import (
+    PATH,
+    chain_options,
+    has_code,
+    input_option,
+    listed,
+    load_all,
+    names_option,
+)
 from tinsley.cli.reporting import plain_errors, results_only, tell_about
 from tinsley.errors import InputError, choose
 from tinsley.output.labels import Result
@@ -57,9 +65,7 @@ def plot_command(
             if kind == "data" or (band and stored_values(run, reader(band, {"z": z}))[1]):
                 from tinsley.config.rebuilding import rebuilt
 
-                own = len(runs) > 1 and not (
-                    run.foreign or run.provenance.get("input", {}).get("code")
-                )
+                own = len(runs) > 1 and not has_code(run)
                 results[name] = rebuilt(run, path, None if own else input_file)
         if band:
             plots.band(results, band, output, z=z)
