@@ -13,10 +13,11 @@ demo: $(VENV)/.installed
 	$(BIN)/tinsley audit runs/demo/w0wa --against runs/demo/lcdm
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-long: $(VENV)/.installed-test $(VENV)/.installed-class
 	$(BIN)/pytest -q -s -m long
+	$(BIN)/pytest -q tests/cosmology/test_boltzmann.py -k class
 
 test-planck: $(VENV)/.installed-test
 	$(BIN)/pytest -q -s -m planck

@@ -107,7 +107,7 @@ def blocks_of(variants: Variants, name: str) -> dict[str, Callable[[], Posterior
         masks = {f"{key} = {value:g}": x == value for value in values}
     elif len(values) >= _FEWEST_ROWS:
         quarters = np.array_split(values, _QUARTERS)
-        masks = {f"{key} {q[0]:.3g} to {q[-1]:.3g}": (x >= q[0]) & (x <= q[-1]) for q in quarters}
+        masks = {f"{key} {q[0]:.4g} to {q[-1]:.4g}": (x >= q[0]) & (x <= q[-1]) for q in quarters}
 
     def without(title: str, rows: Mask) -> Posterior | None:
         return variants.changed(

@@ -32,6 +32,7 @@ from tinsley.inference.result import Fit, posterior_of, with_emulators
 from tinsley.posterior.posterior import Posterior
 from tinsley.posterior.summary import strict
 from tinsley.posterior.text import paragraph, table
+from tinsley.stats.priors import Normal
 
 _MOST_PROFILED = 12
 
@@ -65,6 +66,17 @@ class Audit:
     @property
     def posterior(self) -> Posterior:
         return posterior_of(self.result)
+
+    @property
+    def nuisance(self) -> set[str]:
+        """The parameters whose priors came with a data set, and are measurements themselves."""
+        model = self.result.model if isinstance(self.result, Fit) else None
+        return {
+            name
+            for part in (model.likelihoods if model else ())
+            for name, prior in part.parameters.items()
+            if isinstance(prior, Normal) and model and name not in model.parameters
+        }
 
     @cached_property
     def findings(self) -> list["wording.Finding"]:
@@ -155,7 +167,10 @@ def audit(
                 volumes[name] = volume_effect(result, name)
         variants.prepare(lambda v: (attribution(v), tensions(v), prior_effects(v, draws)))
         checked = attribution(variants), tensions(variants), prior_effects(variants, draws)
-        left_out = [*_not_applicable(result, len(volumes)), *variants.left_out]
+        left_out = [
+            *_not_applicable(result, len(volumes)),
+            *(f"{'; '.join(names)}: {reason}" for reason, names in variants.left_out.items()),
+        ]
         return Audit(result, overall, goodness, *checked, draws, volumes, contest, left_out)
 
 
@@ -179,7 +194,8 @@ def _contest(
     if mocks:
         calibration = calibrate(base.result, new.result, mocks, announce=reporter.announce_now)  # type: ignore[arg-type]
     found = drivers(base, new, comparison)
-    new.left_out += [f"for {titles[0]}, {text}" for text in base.left_out]
+    for reason, names in base.left_out.items():
+        new.left_out.setdefault(reason, []).extend(f"{name} ({titles[0]})" for name in names)
     return Contest(comparison, found, widths, calibration)
 
 

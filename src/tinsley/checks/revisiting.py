@@ -23,8 +23,12 @@ def revisit(
     rows: Indices | None = None,
     unphysical: float = np.nan,
     width: int = 1,
+    drawn: bool = True,
 ) -> Floats:
-    """compute(values, count) at these samples, or at all, in batches. No likelihood is run."""
+    """compute(values, count) at these samples, or at all, in batches. No likelihood is run.
+
+    Rows that are `drawn` by their weights count equally.
+    """
     posterior, result = posterior_of(result), with_emulators(result)
     chosen = np.arange(len(posterior)) if rows is None else rows
     missing = stored_values(posterior, component, slice(1))[1]
@@ -55,8 +59,10 @@ def revisit(
         with np.errstate(all="ignore"):
             parts.append(np.where(lost, unphysical, compute(values, len(batch)).T).T)
     if target and past:
-        weights = posterior.weights if rows is None else np.full(len(rows), 1 / len(rows))
-        for limit, share in zip(target.limits, weights @ np.vstack(past), strict=True):
+        weights = np.ones(len(chosen)) if drawn and rows is not None else posterior.weights[chosen]
+        for limit, share in zip(
+            target.limits, np.average(np.vstack(past), 0, weights), strict=True
+        ):
             if share > UNTRUSTED_SHARE and not limit.unphysical:
                 raise InputError(
                     f"'{component.name}' cannot be computed: for {100 * share:.3g}% of the "

@@ -162,7 +162,7 @@ def _factor(result: Fit | Posterior, factor: PriorFactor, rows: Indices | None) 
     def compute(values: Values, count: int) -> Floats:
         return np.broadcast_to(factor.log_factor(values), count)
 
-    return revisit(result, factor, compute, rows, unphysical=-np.inf)
+    return revisit(result, factor, compute, rows, unphysical=-np.inf, drawn=False)
 
 
 def _reweighted(
@@ -187,7 +187,9 @@ def _reweighted(
             term, solved = part.solve(values)
             return np.column_stack([np.broadcast_to(c, count) for c in (term, *solved.values())])
 
-        added[part.name], *solved = revisit(result, part, compute, kept, unphysical=-np.inf).T
+        added[part.name], *solved = revisit(
+            result, part, compute, kept, unphysical=-np.inf, drawn=False
+        ).T
         amplitudes |= part.recover(dict(zip(part.amplitudes, solved, strict=True)), rng)
         ratio = ratio + added[part.name]
     if np.isnan(ratio).any():

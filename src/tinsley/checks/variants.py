@@ -4,15 +4,22 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from tinsley.checks.reweighting import TooFar, changed_model, reweight, reweighted_fit
 from tinsley.errors import EvaluationError, InputError
+from tinsley.inference.emulation.peak import surroundings
 from tinsley.inference.fit import refit
 from tinsley.inference.parallel.dispatch import POOL, each
 from tinsley.inference.result import Fit, posterior_of, with_emulators
 from tinsley.model.components import SLOW, Likelihood
+from tinsley.model.model import Model
 from tinsley.model.stand_ins import UNTESTED
 from tinsley.posterior.posterior import Posterior
 from tinsley.stats.priors import LogUniform, Normal, Prior, Uniform
+from tinsley.stats.weights import resample
+
+_UNTESTED = "past where the emulator was tested, so it takes a run of its own, with --reuse."
 
 
 class _Change(NamedTuple):
@@ -32,12 +39,26 @@ def _made(result: Fit | Posterior, change: _Change) -> Posterior | str:
         except TooFar:
             if model.target().traits.cost >= SLOW:
                 raise
+            if _leaves_the_emulator(result.posterior, model):
+                return _UNTESTED
             found = refit(result, model, hurried=True).posterior
     except (TooFar, InputError, EvaluationError) as error:
         return " ".join(str(error).split())
     if any(UNTESTED.reason in problem for problem in found.record.problems):
-        return "it reaches past where the emulator was tested. Fit it anew, with --reuse."
+        return _UNTESTED
     return found
+
+
+def _leaves_the_emulator(posterior: Posterior, model: Model) -> bool:
+    """Whether short walks from the samples already show that, which saves a whole fit."""
+    target, rng = model.target(), np.random.default_rng(0)
+    if UNTESTED not in target.limits or not set(target.prior.names) <= set(posterior.sampled):
+        return False
+    rows = rng.permutation(resample(posterior.weights, 1000, rng))
+    near = np.column_stack([posterior[name][rows] for name in target.prior.names])
+    with np.errstate(all="ignore"):
+        ends = surroundings(target, near, 500, rng, steps=50)
+    return bool(target.evaluate(ends).limits[:, target.limits.index(UNTESTED)].mean() > 0.02)
 
 
 def _made_in_turn(result: Fit, changes: Sequence[_Change], index: int) -> Posterior | str:
@@ -45,14 +66,14 @@ def _made_in_turn(result: Fit, changes: Sequence[_Change], index: int) -> Poster
 
 
 class Variants:
-    """Each is made once. One that cannot be made is None, and `left_out` says why."""
+    """Each is made once. One that cannot be made is None, and is in `left_out` by its reason."""
 
     def __init__(
         self, result: Fit | Posterior, announce: Callable[[str], None] = lambda what: None
     ) -> None:
         self.result, self.posterior = with_emulators(result), posterior_of(result)
         self.names = list(self.posterior.data)
-        self.left_out: list[str] = []
+        self.left_out: dict[str, list[str]] = {}
         self._announce = announce
         self._made: dict[str, Posterior | None] = {}
         self._ready: dict[str, Posterior | str] = {}
@@ -99,7 +120,8 @@ class Variants:
         elif title not in self._made:
             self._announce(title)
             found = self._ready.pop(title) if title in self._ready else _made(self.result, change)
-            self.left_out += [f"{title}: {found}"] if isinstance(found, str) else []
+            if isinstance(found, str):
+                self.left_out.setdefault(found, []).append(title)
             self._made[title] = None if isinstance(found, str) else found
         return self._made.get(title)
 

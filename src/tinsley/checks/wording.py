@@ -180,7 +180,7 @@ def _on_priors(audit: "Audit") -> Iterator[Finding]:
         yield Finding(
             "prior dominated",
             names,
-            True,
+            not audit.nuisance.issuperset(names),
             f"The prior says more than the data do about {_listed(names)}.",
         )
     elif audit.priors:

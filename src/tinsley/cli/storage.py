@@ -40,7 +40,7 @@ def default_folder(job: Job, wanted: Path) -> Path:
             if (
                 checkpoint.exists
                 and not _finished(folder)
-                and not checkpoint.change(job.model, job.settings)
+                and not checkpoint.change(job.model, job.settings, probe=False)
             ):
                 return folder
     return free_path(wanted)

@@ -120,7 +120,8 @@ class Run:
         return time.monotonic() - self._deadline
 
     def _tick(self, calls: int) -> None:
-        self._in_chunk += calls
+        """`calls` is how far some function has got through the chunk at hand."""
+        self._in_chunk = max(self._in_chunk, calls)
         self._reporter(self._calls + self._in_chunk)
         late = self._overdue() > GRACE
         if self._checkpoint and self._checkpoint.job:

@@ -210,7 +210,10 @@ class _Batch:
                 raise
             row, error = self._first_failure(method), raised
         if isinstance(error, WorkerLost):
-            advice = "To give such points zero probability, set on_crash to reject."
+            advice = (
+                "If it is only slow, set a timeout. To give such points zero probability, set "
+                "on_crash to reject."
+            )
             raise self._error(component, f"failed: {error}", row, advice) from error
         raise self._error(component, f"raised {type(error).__name__}: {error}", row) from error
 

@@ -23,7 +23,7 @@ from tinsley.samplers.curvature import gaussian_at
 from tinsley.stats.covariance import triangular_inverse
 
 _STARTS, _MOST_STEPS = 6, 25
-_WALKERS, _STRETCHES = 250, 120
+_WALKERS = 250
 _ARRIVED = 1.0  # in ln L, the gain that is not worth a step
 
 
@@ -180,15 +180,19 @@ def _climb_truly(search: Search, bench: Bench, notebook: Notebook) -> None:
     search.done = True
 
 
-def surroundings(target: Target, near: Floats, count: int, rng: np.random.Generator) -> Floats:
+def surroundings(
+    target: Target, near: Floats, count: int, rng: np.random.Generator, steps: int = 120
+) -> Floats:
     """Rough draws of the posterior around these points, by stretch moves (Goodman & Weare 2010).
 
     They stay near the peak, as a search from the prior would not, and a plane holds only there.
     """
     start = target.evaluate(near[: 4 * _WALKERS])
     allowed = np.flatnonzero(start.log_posterior > -np.inf)
+    if not len(allowed):
+        return near[:count]
     walkers, visited = start[np.resize(allowed, _WALKERS)], []
-    for _ in range(_STRETCHES):
+    for _ in range(steps):
         others, stretch = rng.permutation(walkers.x), (1 + rng.random(_WALKERS)) ** 2 / 2
         with suppress(EvaluationError):
             tried = target.evaluate(others + stretch[:, None] * (walkers.x - others))

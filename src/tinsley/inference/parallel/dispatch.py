@@ -90,7 +90,7 @@ class Dispatcher:
         def own(rows: Indices) -> tuple[Arguments, Indices]:
             return {name: array[rows] for name, array in arrays.items()}, rows
 
-        waiting = np.flatnonzero(todo)
+        waiting, done = np.flatnonzero(todo), 0
         groups = (
             iter([waiting][: len(waiting)])
             if function.traits.batched
@@ -107,7 +107,7 @@ class Dispatcher:
                 if self._journal and (job.pace > _WORTH_KEEPING or found[rows[0], -1] == _REJECTED):
                     for row in rows:
                         self._journal.put(label, table[row], found[row])
-                self._tick(len(rows))
+                self._tick(done := done + len(rows))
         self.rejected += int(np.count_nonzero(found[:, -1] == _REJECTED))
         return found[:, :-1].copy().reshape(count, *shape), found[:, -1] != _ALLOWED
 

@@ -58,6 +58,7 @@ class Checkpoint:
         self.job: dict[str, Any] = {}
         self._lock: Any = None
         self._written = ""
+        self._probed: Model | None = None
         now = time.monotonic()
         self._next_flush, self._next_save = now + FLUSH_SECONDS, now + SAVE_SECONDS
 
@@ -77,8 +78,8 @@ class Checkpoint:
                 f"{self.folder / name} is damaged ({error}). Remove {self.folder} to start again."
             ) from None
 
-    def change(self, model: Model, settings: Settings) -> str | None:
-        """How the run that it holds differs from this one, if it holds one."""
+    def change(self, model: Model, settings: Settings, probe: bool = True) -> str | None:
+        """How the run that it holds differs from this one. The `probe` takes a call."""
 
         def compare(content: bytes) -> str | None:
             job = json.loads(content)
@@ -90,10 +91,11 @@ class Checkpoint:
 
         if not self.exists:
             return None
-        found, probe = self._read(JOB, compare), self._read(JOB, json.loads).get("probe")
-        return found or (
-            probe and identity.value_change(model.target(), np.array([probe["x"]]), probe["values"])
-        )
+        found, point = self._read(JOB, compare), self._read(JOB, json.loads).get("probe")
+        if point and probe and not found and self._probed is not model:
+            found = identity.value_change(model.target(), np.array([point["x"]]), point["values"])
+            self._probed = None if found else model
+        return found
 
     def begin(self, model: Model, settings: Settings) -> tuple[Settings, Saved | None]:
         """Take up the run that is there, with its seed; or refuse it, and touch nothing."""

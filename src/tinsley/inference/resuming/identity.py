@@ -10,6 +10,7 @@ from tinsley.arrays import Floats
 from tinsley.inference.settings import Settings
 from tinsley.model.functions import Function
 from tinsley.model.model import Model
+from tinsley.model.stand_ins import UNTESTED
 from tinsley.model.target import GraphTarget
 
 Sections = Mapping[str, Mapping[str, str]]
@@ -42,8 +43,10 @@ def model_change(model: Model, stored: Mapping[str, Any]) -> str | None:
 def value_change(target: GraphTarget, x: Floats, stored: Mapping[str, Any]) -> str | None:
     """Errors, and files that a function reads, show only when some points are asked again."""
     again = target.evaluate(x).log_likelihoods.T
+    # An emulator sums large terms that cancel, so its rounding varies more with the batch.
+    slack = 1e-2 if UNTESTED in target.limits else 1e-7
     for part, values in zip(target.likelihoods, again, strict=True):
-        if not np.allclose(values, stored[part.name], 1e-10, 1e-7):
+        if not np.allclose(values, stored[part.name], 1e-10, slack):
             return f"other values of the likelihood {part.name}"
     return None
 

@@ -1,6 +1,7 @@
 """Bands on functions, and data beside the model with their residuals."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -88,25 +89,39 @@ def data(
     ]
     if not chosen:
         raise InputError("the model has no data set with observations.")
-    with drawing(path, 5.2 * len(chosen), 4.8, layout="constrained") as figure:
-        panels = figure.subplots(
-            2, len(chosen), sharex="col", squeeze=False, height_ratios=[2.4, 1]
-        )
-        for part, (top, bottom) in zip(chosen, panels.T, strict=True):
-            if x is not None and x not in part.columns:
-                raise InputError(
-                    f"'{part.name}' has no column '{x}'; it has: {', '.join(part.columns)}."
-                )
-            _draw(top, bottom, part, predictions(result, part), x)
+    for part in chosen:
+        if x is not None and x not in part.columns:
+            raise InputError(
+                f"'{part.name}' has no column '{x}'; it has: {', '.join(part.columns)}."
+            )
+    views = [
+        (part, model, labels)
+        for part in chosen
+        for model in [predictions(result, part)]
+        for labels in _sharing_a_panel(part)
+    ]
+    with drawing(path, 5.2 * len(views), 4.8, layout="constrained") as figure:
+        panels = figure.subplots(2, len(views), sharex="col", squeeze=False, height_ratios=[2.4, 1])
+        for view, (top, bottom) in zip(views, panels.T, strict=True):
+            _draw(top, bottom, *view, x)
         figure.align_labels()
         legend(figure, {"the fit": result.posterior}, loc="outside upper center")
     return figure
 
 
-def _draw(top: Axes, bottom: Axes, part: Dataset, model: Predictions, name: str | None) -> None:
+def _sharing_a_panel(part: Dataset) -> list[list[str]]:
+    """Kinds of observation that each have many points would hide one another."""
+    counts = Counter(part.labels.tolist())
+    return (
+        [[label] for label in counts] if min(counts.values()) > _MOST_BARS / 2 else [list(counts)]
+    )
+
+
+def _draw(
+    top: Axes, bottom: Axes, part: Dataset, model: Predictions, labels: list[str], name: str | None
+) -> None:
     name = name or ("z" if "z" in part.columns else next(iter(part.columns), None))
     x = part.columns[name] if name else np.arange(1.0, len(part.observed) + 1)
-    labels = list(dict.fromkeys(part.labels.tolist()))
     mixed = len(labels) > 1 and len(x) <= _MOST_BARS
     # Quantities of different kinds share the lower panel in units of their errors.
     unit = model.errors if mixed else np.ones(len(x))
