@@ -35,7 +35,6 @@ def assert_evidence(result, expected):
         (stats.gamma(0.5), stats.gamma(0.5)),
         (stats.beta(2, 3), stats.beta(2, 3)),
     ],
-    ids=str,
 )
 def test_each_prior_counts_once(prior, twin):
     result = ti.fit(ti.Model({"a": prior}, [measured("a", 0.8, 0.3)]), seed=1)
