@@ -15,7 +15,7 @@ import tinsley as ti
 from tests.interop import test_cobaya, test_formats
 from tinsley.config.conversion.converter import Conversion
 from tinsley.config.sweep_file import read_sweep
-from tinsley.inference.trial import trial
+from tinsley.inference.rehearsal import rehearse
 
 ROOT = Path(__file__).parents[1]
 PIECES = [
@@ -108,7 +108,7 @@ sampler: {ess: 500, emulate: off, tolerance: 0.1, timeout: 5}
 
 def _read_input():
     model = ti.read_input("in.yaml").model
-    trial(model, model.free_target())
+    rehearse(model, model.free_target())
 
 
 @pytest.mark.parametrize("rounds", ROUNDS)

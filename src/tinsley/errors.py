@@ -50,11 +50,13 @@ class Unphysical(Exception):
     """Raise this in a likelihood or a theory to give a point zero probability."""
 
 
-def require_extra(module: str, name: str | None = None) -> None:
+def require_extra(module: str, name: str | None = None, about: str | None = None) -> None:
     """An error that says what to install, unless this optional library is there."""
     if importlib.util.find_spec(module.partition(".")[0]) is None:
         name = name or module
-        raise InputError(f"this needs the extra '{name}': pip install '.[{name}]' in the checkout.")
+        raise InputError(
+            f"this needs the extra '{name}': pip install '.[{name}]' in the checkout.", about
+        )
 
 
 def extra(module: str, name: str | None = None) -> Any:

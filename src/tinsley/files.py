@@ -9,7 +9,7 @@ from pathlib import Path
 @contextmanager
 def drafted(path: Path, content: bytes) -> Iterator[Path]:
     """The content on disk beside `path`, under a hidden name that is gone afterwards."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
     try:
         with draft.open("wb") as stream:
             stream.write(content)

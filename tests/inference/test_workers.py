@@ -174,3 +174,27 @@ def test_an_exception_in_a_worker_names_its_point_and_line(tinsley):
     assert result.exit_code == 1
     assert "at a = 4." in result.stderr
     assert "like.py, line 3" in result.stderr
+
+
+GROWING = """\
+import os, time
+def like(a, held=[]):
+    if not held:
+        open(f"worker-{os.getpid()}", "w").close()
+        held.append(b"x" * 400_000_000)
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+    return -0.5 * (a - 1)**2
+"""
+
+
+@pytest.mark.filterwarnings("ignore:A worker was restarted")
+def test_a_worker_is_replaced_for_a_leak_but_not_for_a_large_theory(tinsley, monkeypatch):
+    command = "run in.yaml --json --no-plot --workers 1 --force -o run"
+    text = INPUT.replace("300", "300, emulate: off")
+    kept = tinsley(command, in_yaml=text, like_py=GROWING)
+    assert len(list(Path().glob("worker-*"))) == 1
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "1e8")
+    leaking = GROWING.replace("if not held", "if len(os.listdir()) < %d and not held")
+    replaced = tinsley(command, like_py=leaking % (len(list(Path().iterdir())) + 2))
+    assert len(list(Path().glob("worker-*"))) == 3
+    assert replaced.stdout == kept.stdout

@@ -412,3 +412,21 @@ def angles7():
         lambda x: stats.vonmises.logpdf(x, 30, 3.1).sum(axis=1),
         lambda rng, n: rng.vonmises(3.1, 30, (n, 7)),
     )
+
+
+@kind
+def sheet4():
+    """A surface that no short polynomial follows, a thousandth as thick as it is wide."""
+
+    def height(x):
+        return np.log(2.2 + np.sin(x[:, 0] + 0.5 * x[:, 1])) * np.exp(0.3 * x[:, 1])
+
+    def loglike(x):
+        flat = np.where((np.abs(x[:, :2]) < 1.5).all(axis=1), -np.log(9), -np.inf)
+        return flat + normal(x[:, 2], height(x), 1e-3) + normal(x[:, 3])
+
+    def draw(rng, n):
+        x = rng.uniform(-1.5, 1.5, (n, 2))
+        return np.column_stack([x, rng.normal(height(x), 1e-3), rng.normal(size=n)])
+
+    return np.array([[-1.5, 1.5], [-1.5, 1.5], [-5, 5], [-6, 6]]), loglike, draw

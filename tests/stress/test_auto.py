@@ -18,6 +18,7 @@ QUICK = [
     "degenerate3",
     "terraces3",
     "angles7",
+    "sheet4",
 ]
 
 

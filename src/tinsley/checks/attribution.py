@@ -82,7 +82,7 @@ def attribution(variants: Variants) -> list[Variant]:
     for name in names:
         made += [
             ("without block", title, make(), math.nan)
-            for title, make in blocks_of(variants, name).items()
+            for title, make in without_each_block(variants, name).items()
         ]
     return [
         Variant(kind, data, changes(full, found), gain, found.converged is not False)
@@ -91,16 +91,15 @@ def attribution(variants: Variants) -> list[Variant]:
     ]
 
 
-def blocks_of(variants: Variants, name: str) -> dict[str, Callable[[], Posterior | None]]:
+def without_each_block(variants: Variants, name: str) -> dict[str, Callable[[], Posterior | None]]:
     """For each block of a data set, what gives the posterior without it.
 
     A block is one value of its redshift, or first column, if it has few; or else a quarter of it.
     """
     parts = variants.result.model.likelihoods if isinstance(variants.result, Fit) else ()
     part = next((part for part in parts if part.name == name), None)
-    if not (isinstance(part, Dataset) and part.columns):
+    if not (isinstance(part, Dataset) and (key := part.abscissa)):
         return {}
-    key = "z" if "z" in part.columns else next(iter(part.columns))
     x = part.columns[key]
     masks: dict[str, Mask] = {}
     if 1 < len(values := np.unique(x)) <= _MOST_GROUPS:

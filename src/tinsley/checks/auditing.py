@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from tinsley.arrays import Floats
-from tinsley.checks import wording
 from tinsley.checks.attribution import Variant, attribution
 from tinsley.checks.comparison import Comparison, compare
 from tinsley.checks.goodness import Goodness, goodness_of_fit
@@ -22,6 +21,8 @@ from tinsley.checks.robustness import (
     drivers,
     widths_of,
 )
+from tinsley.checks.sections import sections
+from tinsley.checks.sentences import Finding, findings
 from tinsley.checks.tension import Tension, tensions
 from tinsley.checks.variants import Variants
 from tinsley.errors import InputError
@@ -79,9 +80,9 @@ class Audit:
         }
 
     @cached_property
-    def findings(self) -> list["wording.Finding"]:
+    def findings(self) -> list[Finding]:
         """Plain sentences, the alarms first."""
-        return wording.findings(self)
+        return findings(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that strict JSON can hold."""
@@ -121,7 +122,7 @@ class Audit:
             paragraph("ALARM" if f.alarm else "-", f.text).replace("-: ", "- ", 1)
             for f in self.findings
         ]
-        tables = [f"{section.title}\n{table(section.rows)}" for section in wording.sections(self)]
+        tables = [f"{section.title}\n{table(section.rows)}" for section in sections(self)]
         missing = [paragraph("Left out", text) for text in self.left_out]
         return "\n\n".join(filter(None, ["\n".join(sentences), *tables, "\n".join(missing)]))
 
@@ -192,7 +193,7 @@ def _contest(
     widths = widths_of(larger, comparison) if larger and isinstance(larger.result, Fit) else None
     calibration = None
     if mocks:
-        calibration = calibrate(base.result, new.result, mocks, announce=reporter.announce_now)  # type: ignore[arg-type]
+        calibration = calibrate(base.result, new.result, mocks, announce=reporter.announce_now)
     found = drivers(base, new, comparison)
     for reason, names in base.left_out.items():
         new.left_out.setdefault(reason, []).extend(f"{name} ({titles[0]})" for name in names)

@@ -164,7 +164,7 @@ def _outlier(part: Dataset, pulls: Floats) -> Outlier | None:
         return None
     row = int(np.nanargmax(np.abs(pulls)))
     single = math.erfc(abs(pulls[row]) / 2**0.5)
-    key = "z" if "z" in part.columns else next(iter(part.columns), None)
+    key = part.abscissa
     place = f"at {key} = {part.columns[key][row]:g}" if key else f"in row {row + 1}"
     chance = -math.expm1(count * math.log1p(-single)) if single < 1 else 1.0
     return Outlier(f"{part.labels[row] or 'the point'} {place}", float(pulls[row]), chance)

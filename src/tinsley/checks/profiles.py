@@ -11,7 +11,7 @@ import numpy as np
 from tinsley.arrays import Floats, Indices
 from tinsley.errors import InputError, suggestion
 from tinsley.inference.executors import Executor
-from tinsley.inference.result import Fit
+from tinsley.inference.result import Fit, fit_of
 from tinsley.inference.threads import single_threaded
 from tinsley.model.stand_ins import UNTESTED
 from tinsley.posterior.summary import strict
@@ -84,11 +84,7 @@ def profile(
 
     Without `ranges`, one (low, high) for each, it covers the posterior and goes on until Δχ² = 9.
     """
-    if not isinstance(result, Fit):
-        raise InputError(
-            "a profile needs the model too: use the result of fit(), or Fit(model, posterior)."
-        )
-    result = result.emulated
+    result = fit_of(result, "a profile").emulated
     sampled, posterior = result.model.target().prior.names, result.posterior
     for name in set(names) - set(sampled):
         raise InputError(

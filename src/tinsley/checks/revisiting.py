@@ -6,14 +6,12 @@ import numpy as np
 
 from tinsley.arrays import Array, Floats, Indices
 from tinsley.errors import InputError
-from tinsley.inference.findings import UNTRUSTED_SHARE
+from tinsley.inference.executors import CHUNK
 from tinsley.inference.result import Fit, posterior_of, with_emulators
 from tinsley.model.components import Component, batch_size
-from tinsley.model.keys import Values
+from tinsley.model.keys import UNTRUSTED_SHARE, Values
 from tinsley.posterior.formulas import lacking, stored_values
 from tinsley.posterior.posterior import Posterior
-
-_CHUNK = 1500
 
 
 def revisit(
@@ -41,7 +39,7 @@ def revisit(
         if name not in posterior:
             raise InputError(f"'{component.name}' depends on {name}, which the run did not sample.")
     step = min(
-        _CHUNK, batch_size(max(width, component.traits.width, target.traits.width if target else 1))
+        CHUNK, batch_size(max(width, component.traits.width, target.traits.width if target else 1))
     )
     parts, past = [], []
     for start in range(0, len(chosen), step):
@@ -55,7 +53,7 @@ def revisit(
                 raise InputError("some samples lie outside this model's prior; is it their model?")
             values |= {need: found[need] for need in missing}
             past.append(evaluation.limits)
-            lost = evaluation.limits[:, [limit.unphysical for limit in target.limits]].any(axis=1)
+            lost = evaluation.unphysical(target.limits)
         with np.errstate(all="ignore"):
             parts.append(np.where(lost, unphysical, compute(values, len(batch)).T).T)
     if target and past:

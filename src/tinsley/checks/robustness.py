@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tinsley.checks.attribution import blocks_of
+from tinsley.checks.attribution import without_each_block
 from tinsley.checks.comparison import Comparison, compare, matching_data
 from tinsley.checks.variants import Variants, stretched
 from tinsley.errors import InputError
 from tinsley.inference.optimum import maximise
-from tinsley.inference.result import Fit
+from tinsley.inference.result import Fit, fit_of
 from tinsley.model.dataset import Dataset
 from tinsley.model.mocks import mock
 from tinsley.posterior.posterior import Posterior
@@ -73,10 +73,7 @@ def prior_widths(
 def widths_of(full: Variants, comparison: Comparison) -> PriorWidths:
     """The same, from the larger model's variants."""
     assert comparison.nesting and full.posterior.log_evidence
-    if not isinstance(full.result, Fit):
-        raise InputError(
-            "other priors need the model too: use the result of fit(), or Fit(model, posterior)."
-        )
+    fit_of(full.result, "a change of prior")
     null, sign = comparison.nesting.null, -1 if comparison.nesting.reverse else 1
     base = full.posterior.log_evidence.value - sign * comparison.log_bayes_factor.value
 
@@ -122,7 +119,7 @@ def drivers(base: Variants, new: Variants, comparison: Comparison) -> list[Drive
     for name, other in names.items() if len(names) > 1 else ():
         pairs[other] = [v.of(set(v.names) - {own}) for v, own in ((base, name), (new, other))]
     for name, other in names.items():
-        theirs, ours = blocks_of(base, name), blocks_of(new, other)
+        theirs, ours = without_each_block(base, name), without_each_block(new, other)
         if len(theirs) == len(ours):
             pairs |= {
                 title: [first(), second()]
@@ -181,8 +178,8 @@ class Calibration:
 
 
 def calibrate(
-    a: Fit,
-    b: Fit,
+    a: Fit | Posterior,
+    b: Fit | Posterior,
     mocks: int = 200,
     *,
     seed: int = 0,
@@ -193,13 +190,9 @@ def calibrate(
     It needs no theorem, so it holds for models that are not nested, and allows for a search over a
     parameter that means nothing in the first model.
     """
-    if not (isinstance(a, Fit) and isinstance(b, Fit)):
-        raise InputError(
-            "mocks need the models too: use the results of fit(), or Fit(model, posterior)."
-        )
     if not 1 <= mocks <= 1_000_000:
         raise InputError(f"the number of mocks must be from 1 to a million, not {mocks}.")
-    a, b = a.emulated, b.emulated
+    a, b = (fit_of(result, "a calibration on mocks").emulated for result in (a, b))
     names, deltas = matching_data(b.posterior, a.posterior), []
     truth = {
         name: value

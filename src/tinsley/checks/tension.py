@@ -9,6 +9,7 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.checks.variants import Variants
+from tinsley.inference.effective_prior import log_factors
 from tinsley.inference.executors import Executor
 from tinsley.inference.result import Fit
 from tinsley.model.model import Model
@@ -62,21 +63,15 @@ class _CommonPrior:
             columns = dict(zip(self._prior.names, x.T, strict=True))
             factors = model.prior_target(model.factors)
             own = np.reshape([columns[name] for name in factors.prior.names], (-1, len(x))).T
-            found = Executor(factors).evaluate(own)
-            logs = np.where(
-                found.log_posterior > -np.inf,
-                found.log_prior - factors.prior.log_density(own),
-                -np.inf,
-            )
+            logs = log_factors(Executor(factors), own)
             self.log_share = math.log(normalised(logs) @ self._physical(columns))
 
     def _physical(self, columns: dict[str, Floats]) -> Floats:
         if self._theory is None:
             return np.ones(1)
         x = np.column_stack([columns[name] for name in self._theory.prior.names])
-        past = Executor(self._theory).evaluate(x).limits
         return np.where(
-            past[:, [limit.unphysical for limit in self._theory.limits]].any(axis=1), 0.0, 1.0
+            Executor(self._theory).evaluate(x).unphysical(self._theory.limits), 0.0, 1.0
         )
 
     def restrict(self, posterior: Posterior, names: Collection[str]) -> "_Restricted":

@@ -15,9 +15,9 @@ from tinsley.config.input_file import Job, read_cobaya, read_input
 from tinsley.config.standard import cosmological_model
 from tinsley.errors import InputError, Stopped
 from tinsley.inference.methods import prepare
+from tinsley.inference.rehearsal import rehearse
 from tinsley.inference.run import Circumstances
 from tinsley.inference.settings import Settings
-from tinsley.inference.trial import trial
 from tinsley.model.description import format_description
 from tinsley.output.run_folder import TRIANGLE, holds_run, load_run
 from tinsley.posterior.posterior import Posterior
@@ -125,7 +125,7 @@ def check_command(**model: Any) -> None:
     """Validate an input, try it at a few points, and print the model as understood."""
     with results_only():
         job, _ = _job(**model)
-        trial(job.model, prepare(job.settings, job.model.free_target())[1])
+        rehearse(job.model, prepare(job.settings, job.model.free_target())[1])
     settings = {
         name: str(value) for name, value in asdict(job.settings).items() if value is not None
     }

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,17 +41,7 @@ TOP = (
     "seed",
 )
 UNCONVERTED = "unconverted"
-_SAMPLER = (
-    "method",
-    "ess",
-    "max_calls",
-    "covariance",
-    "emulate",
-    "tolerance",
-    "max_slow_calls",
-    "timeout",
-    "on_crash",
-)
+_SAMPLER = tuple(setting.name for setting in fields(Settings) if setting.name != "seed")
 _HOMES = (
     dict.fromkeys(TOP, "at the top level, not indented")
     | dict.fromkeys(_SAMPLER, "under sampler")

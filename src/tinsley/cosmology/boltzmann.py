@@ -34,8 +34,8 @@ _CONTENTS = ("ombh2", "omch2", "Omega_k", "mnu", "Neff")
 _SHORTEST, _LONGEST = 2508, 15_000
 _OTHER_BACKGROUND = Limit(
     "the Boltzmann code's background is not the model's (by over 0.02% in the distance to z = "
-    "1000, "
-    "or 0.2% in theta_star): one of its settings changes the cosmology, or it cannot follow w(a)",
+    "1000, or 0.2% in theta_star): one of its settings changes the cosmology, or it cannot follow "
+    "w(a)",
     unphysical=False,
 )
 

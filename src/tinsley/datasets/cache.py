@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-import uuid
+import io
 from collections.abc import Callable, Sequence
 from typing import Any
 from zipfile import BadZipFile
@@ -11,6 +11,7 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.datasets.releases import cache_folder, locate, pinned
+from tinsley.files import write_whole
 
 # Raise this when a function given to `worked_out` comes to return something else.
 _REVISION = 1
@@ -27,12 +28,8 @@ def worked_out(
     with contextlib.suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as stream:
         return dict(np.load(stream, allow_pickle=False))
     arrays: dict[str, Any] = {name: np.array(a, order="C") for name, a in work(*paths).items()}
-    draft = path.with_name(f".{uuid.uuid4().hex}.npz")
     with contextlib.suppress(OSError):  # a cache that cannot be written costs only time
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            np.savez(draft, **arrays)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        np.savez(content := io.BytesIO(), **arrays)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, content.getvalue())
     return arrays

@@ -55,8 +55,7 @@ class _Compressed(Dataset):
                 raise InputError(
                     f"{self.name} holds only for {name} = {standard}: another value changes the "
                     "spectra in ways that its three numbers do not describe. Use "
-                    "planck_plik_lite and "
-                    "planck_low_ell, or for the baryons alone bbn.",
+                    "planck_plik_lite and planck_low_ell, or for the baryons alone bbn.",
                     name,
                 )
         return super().prepare(setting)

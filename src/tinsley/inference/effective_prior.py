@@ -10,6 +10,7 @@ from tinsley.arrays import Floats
 from tinsley.errors import InputError
 from tinsley.inference.executors import Executor
 from tinsley.model.model import Model
+from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
 from tinsley.samplers.auto.sampler import Auto
 from tinsley.samplers.driver import drive
@@ -31,6 +32,15 @@ class EffectivePrior:
     problems: tuple[str, ...] = ()
 
 
+def log_factors(target: Target, x: Floats) -> Floats:
+    """ln of what a target's cuts and factors multiply the plain prior by."""
+    points = target.evaluate(x)
+    possible = points.log_posterior > -np.inf
+    logs = np.full(len(x), -np.inf)
+    logs[possible] = points.log_prior[possible] - target.prior.log_density(x[possible])
+    return logs
+
+
 def effective_prior(
     model: Model, rng: np.random.Generator, on_chunk: Callable[[object], None]
 ) -> EffectivePrior:
@@ -46,12 +56,7 @@ def effective_prior(
 
     def draw(count: int) -> tuple[Floats, Floats]:
         x = target.prior.sample(rng, count)
-        points = target.evaluate(x)
-        possible = points.log_posterior > -np.inf
-        factors = points.log_prior[possible] - target.prior.log_density(x[possible])
-        logs = np.full(count, -np.inf)
-        logs[possible] = factors
-        return x, logs
+        return x, log_factors(target, x)
 
     tolerance, first = _BATCHED if target.traits.batched else _UNBATCHED
     x, logs = draw(first if target.prior.names else 1)

@@ -14,7 +14,7 @@ from tinsley.model.functions import CALLER
 from tinsley.model.target import Target
 
 # Batches of this size keep the built-in theories' tables in the cache.
-_CHUNK = 1500
+CHUNK = 1500
 _LONGEST_CHUNK = 2.0  # seconds, by the declared cost
 
 
@@ -35,7 +35,7 @@ class Executor:
         np.empty(30 << 20, dtype=np.uint8)
 
     def evaluate(self, x: Floats, reuse: Evaluation | None = None) -> Evaluation:
-        chunk, caller = min(_CHUNK, batch_size(self.traits.width)), CALLER.get()
+        chunk, caller = min(CHUNK, batch_size(self.traits.width)), CALLER.get()
         if self.traits.batched:
             chunk = min(chunk, math.ceil(_LONGEST_CHUNK / max(self.traits.cost, 1e-9)))
         length = math.ceil(len(x) / max(round(len(x) / chunk), 1)) or 1

@@ -4,6 +4,7 @@ import numpy as np
 
 from tinsley.arrays import Floats
 from tinsley.inference.effective_prior import EffectivePrior
+from tinsley.model.keys import UNTRUSTED_SHARE
 from tinsley.model.model import Model
 from tinsley.model.nodes import Cut
 from tinsley.model.target import GraphTarget
@@ -15,7 +16,6 @@ from tinsley.stats.weights import quantiles, resample
 
 _ABSURD_SIGMA = 5.0
 _SAME_DISTRIBUTION = 0.04  # the largest gap between two distribution functions
-UNTRUSTED_SHARE = 0.005
 _NUDGE = 0.2  # in posterior widths
 
 

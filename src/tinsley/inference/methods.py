@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tinsley.arrays import Floats
-from tinsley.errors import InputError, suggestion
+from tinsley.errors import InputError, require_extra, suggestion
 from tinsley.inference.settings import Settings
 from tinsley.model.target import GraphTarget, Target
 from tinsley.samplers.auto.sampler import Auto
@@ -33,14 +33,10 @@ def prepare(
 
             return Laplace(ess), target
         case "nuts":
-            try:
-                from tinsley.model.tracing import TracedTarget
-                from tinsley.samplers.nuts import Nuts
-            except ModuleNotFoundError:
-                message = (
-                    "the method nuts needs the extra 'jax': pip install '.[jax]' in the checkout."
-                )
-                raise InputError(message, about="method") from None
+            require_extra("blackjax", "jax", about="method")
+            from tinsley.model.tracing import TracedTarget
+            from tinsley.samplers.nuts import Nuts
+
             traced = TracedTarget(target)
             return Nuts(traced, ess, max_calls), traced
     return Auto(ess, max_calls, hurried), target

@@ -65,6 +65,15 @@ def posterior_of(result: Fit | Posterior) -> Posterior:
     return result.posterior if isinstance(result, Fit) else result
 
 
+def fit_of(result: Fit | Posterior, job: str) -> Fit:
+    """The same result, for a job that samples alone do not allow."""
+    if not isinstance(result, Fit):
+        raise InputError(
+            f"{job} needs the model too: use the result of fit(), or Fit(model, posterior)."
+        )
+    return result
+
+
 def with_emulators(result: Fit | Posterior) -> Fit | Posterior:
     """A fit in the form that checks use, or a posterior as it is."""
     return result.emulated if isinstance(result, Fit) else result

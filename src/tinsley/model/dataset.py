@@ -111,6 +111,11 @@ class Dataset(FromFormula, Likelihood):
         self.fingerprint = digest.hexdigest()
         self.observations = hashlib.sha256(self.observed.tobytes()).hexdigest()
 
+    @property
+    def abscissa(self) -> str | None:
+        """The column that says where an observation is: z, or else the first."""
+        return "z" if "z" in self.columns else next(iter(self.columns), None)
+
     def select(self, where: str | ArrayLike) -> Self:
         """A copy with the rows that meet a condition on the columns, or that a mask marks."""
         count = len(self.observed)
@@ -214,9 +219,8 @@ class Dataset(FromFormula, Likelihood):
         scale, xp = self._size(values), namespace(predicted, *values.values())
         result = self.noise.log_likelihood(0 * self.observed, (predicted - self.observed) / scale)
         result = result - xp.mean(xp.log(scale), axis=1) * len(self.observed)
-        return xp.where(unphysical | xp.any(scale <= 0, axis=1), -math.inf, result), predicted[
-            :, :0
-        ]
+        impossible = unphysical | xp.any(scale <= 0, axis=1)
+        return xp.where(impossible, -math.inf, result), predicted[:, :0]
 
     def _size(self, values: Values) -> Array:
         """What the noise is multiplied by at each point."""

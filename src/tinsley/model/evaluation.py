@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from tinsley.arrays import Floats, Indices, Mask
+from tinsley.model.keys import Limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,10 @@ class Evaluation:
     def log_posterior(self) -> Floats:
         """ln (prior × likelihood)."""
         return self.log_prior + self.log_likelihood
+
+    def unphysical(self, limits: Sequence[Limit]) -> Mask:
+        """Which points a node has ruled out; `limits` are the target's."""
+        return np.logical_or.reduce(self.limits[:, [limit.unphysical for limit in limits]], axis=1)
 
     def packed(self) -> Floats:
         """All of it as one row of numbers."""

@@ -46,13 +46,16 @@ class Limit:
     unphysical: bool
 
 
+UNTRUSTED_SHARE = 0.005
+"""The most of a converged posterior that may lie past a limit."""
+
+
 @dataclass(frozen=True)
 class Quantity:
     """How a named value is shown."""
 
     label: str  # LaTeX, without dollars
     unit: str = ""
-    meaning: str = ""
 
 
 DETERRENT = "deterrent of emulators"

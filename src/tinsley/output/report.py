@@ -8,7 +8,8 @@ from html import escape
 from pathlib import Path
 
 from tinsley.checks.auditing import Audit
-from tinsley.checks.wording import ALARM, sections
+from tinsley.checks.sections import sections
+from tinsley.checks.sentences import ALARM
 from tinsley.files import write_whole
 from tinsley.inference.result import Fit
 from tinsley.model.dataset import Dataset

@@ -19,7 +19,7 @@ from tinsley.output.labels import (
 from tinsley.posterior import text
 from tinsley.posterior.marginals import Marginal, as_share
 from tinsley.posterior.posterior import Posterior
-from tinsley.posterior.summary import interval_text, precision_of
+from tinsley.posterior.summary import bulk_width, interval_text
 from tinsley.posterior.text import rounded
 
 FORMATS = ("text", "markdown", "csv", "latex")
@@ -31,7 +31,7 @@ def constraint(found: Marginal, level: float, latex: bool = False) -> str:
     if found.modes:
         parts = [f"{constraint(mode, level, latex)} ({mode.mass:.0%})" for mode in found.modes]
         return " or ".join(parts).replace("%", r"\%" if latex else "%")
-    interval, error = found.interval(level), precision_of(found)
+    interval, error = found.interval(level), bulk_width(found)
     above, below = interval.high - found.mean, found.mean - interval.low
     if interval.kind == "unconstrained":
         return interval.kind

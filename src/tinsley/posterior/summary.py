@@ -9,6 +9,7 @@ import numpy as np
 
 from tinsley.posterior.marginals import LEVELS, Interval, Marginal, figures_as_dict
 from tinsley.posterior.text import html_table, paragraph, rounded, table
+from tinsley.stats.densities import SMALLEST_MODE
 from tinsley.stats.weights import mean_and_std
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 # Of the peak. A Gaussian falls to this at 2.1σ, so the edge then moves the 95% interval.
 PRESSING_DENSITY = 0.1
 _LOOSE_WIDTH = 0.04  # the relative error of a standard deviation
-_SMALLEST_MODE = 0.01
 
 
 class Summary:
@@ -65,7 +65,7 @@ class Summary:
         which = np.unique(sides, axis=1, return_inverse=True)[1].ravel()
         masses = np.bincount(which, posterior.weights)
         found = []
-        for mode in sorted(np.flatnonzero(masses >= _SMALLEST_MODE), key=lambda k: -masses[k]):
+        for mode in sorted(np.flatnonzero(masses >= SMALLEST_MODE), key=lambda k: -masses[k]):
             rows = which == mode
             figures = {
                 name: mean_and_std(posterior.unwrapped(name)[rows], posterior.weights[rows])
@@ -165,9 +165,9 @@ class Summary:
             if found is None:
                 rows.append([title, *"-" * (len(rows[0]) - 1)])
             elif not found.modes:
-                rows.append([title, *_cells(found), _number(value, precision_of(found))])
+                rows.append([title, *_cells(found), _number(value, bulk_width(found))])
             else:
-                error = min(map(precision_of, found.modes))
+                error = min(map(bulk_width, found.modes))
                 rows.append([title, *[""] * (len(rows[0]) - 2), _number(value, error)])
                 rows += [
                     [f"  {mode.mass:.0%} in a mode", *_cells(mode), ""] for mode in found.modes
@@ -203,7 +203,7 @@ class Summary:
         return rows
 
 
-def precision_of(found: Marginal) -> float:
+def bulk_width(found: Marginal) -> float:
     """The spread of the bulk, which a long tail does not inflate."""
     bulk = found.interval(68, "equal_tail")
     return min(found.std, bulk.high - bulk.low) or found.std
@@ -225,7 +225,7 @@ def _small(text: str) -> str:
 
 
 def _cells(found: Marginal) -> list[str]:
-    error = precision_of(found)
+    error = bulk_width(found)
     figures = [rounded(x, error) for x in (found.mean, found.std, found.median, found.mode)]
     return figures + [interval_text(interval, error) for interval in found.usual.values()]
 

@@ -11,7 +11,7 @@ from tinsley.stats.histograms import BINS, Histogram
 
 # A valley parts two modes if it falls to this share of the lower peak, by this many standard
 # errors, and each side holds this mass.
-_VALLEY_DEPTH, _VALLEY_SIGMA, _SMALLEST_MODE = 0.6, 5.0, 0.01
+_VALLEY_DEPTH, _VALLEY_SIGMA, SMALLEST_MODE = 0.6, 5.0, 0.01
 _KERNEL_NOISE = 0.48  # ∫ K² of the kernel, with its correction of the bias
 
 
@@ -73,7 +73,7 @@ class Density:
             if doubt.max() > 1:
                 worst = int(np.argmax(np.where(doubt > 1, floor / lower, -1)))
                 del peaks[worst + int(heights[worst + 1] < heights[worst])]
-            elif masses.min() < _SMALLEST_MODE:
+            elif masses.min() < SMALLEST_MODE:
                 del peaks[int(masses.argmin())]
             else:
                 return self.x[floors].tolist()

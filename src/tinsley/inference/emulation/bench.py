@@ -69,5 +69,4 @@ class Bench:
         early = steps[: min(k for k, step in enumerate(steps) if step.name in names)]
         target = GraphTarget(replace(self.model.graph, steps=early, essential=len(early)), ())
         found = target.evaluate(x)
-        past = found.limits[:, [limit.unphysical for limit in target.limits]]
-        return (found.log_posterior > -np.inf) & ~past.any(axis=1)
+        return (found.log_posterior > -np.inf) & ~found.unphysical(target.limits)

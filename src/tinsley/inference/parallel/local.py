@@ -9,6 +9,9 @@ from typing import Any
 
 from tinsley.inference.parallel.remote import THREAD_VARIABLES, follow_parent
 
+# loky replaces a worker that has grown by so many bytes. Its own 300 MB is less than a Boltzmann
+# code needs, so such workers would do little but start.
+_GROWTH = "LOKY_MAX_MEMORY_LEAK_SIZE"
 _START_SECONDS = 0.25  # about what a core needs to start one
 
 
@@ -36,12 +39,15 @@ class LocalWorkers:
 
     def _started(self) -> _Worker:
         import loky
+        import psutil
 
         cores = loky.cpu_count()
         threads = os.environ.get(THREAD_VARIABLES[0], str(max(cores // self.num_workers, 1)))
+        room = max(0.7 * psutil.virtual_memory().total / self.num_workers, 1e9)
+        growth = os.environ.get(_GROWTH, str(room))
         executor = loky.ProcessPoolExecutor(
             1,
-            env=dict.fromkeys(THREAD_VARIABLES, threads),
+            env=dict.fromkeys(THREAD_VARIABLES, threads) | {_GROWTH: growth},
             initializer=follow_parent,
             initargs=(os.getpid(),),
         )

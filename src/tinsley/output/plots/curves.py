@@ -13,7 +13,7 @@ from tinsley.arrays import Array, Floats
 from tinsley.checks import derived
 from tinsley.checks.predictions import Predictions, predictions
 from tinsley.errors import InputError, choose
-from tinsley.inference.result import Fit, posterior_of
+from tinsley.inference.result import Fit, fit_of, posterior_of
 from tinsley.model.dataset import Dataset
 from tinsley.model.functions import FormulaLike
 from tinsley.output.labels import Results, titled
@@ -76,10 +76,7 @@ def data(
 
     Without `names` it shows all that have a column to plot against: `x`, or else z, or their first.
     """
-    if not isinstance(result, Fit):
-        raise InputError(
-            "a plot of data needs the model too: use the result of fit(), or Fit(model, posterior)."
-        )
+    result = fit_of(result, "a plot of data")
     parts = {part.name: part for part in result.model.prepared if isinstance(part, Dataset)}
     if names is None:
         names = [name for name, part in parts.items() if part.columns] or list(parts)
@@ -120,7 +117,7 @@ def _sharing_a_panel(part: Dataset) -> list[list[str]]:
 def _draw(
     top: Axes, bottom: Axes, part: Dataset, model: Predictions, labels: list[str], name: str | None
 ) -> None:
-    name = name or ("z" if "z" in part.columns else next(iter(part.columns), None))
+    name = name or part.abscissa
     x = part.columns[name] if name else np.arange(1.0, len(part.observed) + 1)
     mixed = len(labels) > 1 and len(x) <= _MOST_BARS
     # Quantities of different kinds share the lower panel in units of their errors.

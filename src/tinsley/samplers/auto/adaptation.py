@@ -12,8 +12,15 @@ from tinsley.samplers.auto.scouting import Survey
 from tinsley.samplers.auto.state import State
 from tinsley.samplers.auto.tally import HEAVY_TAILED, Tally
 from tinsley.samplers.climbing import heights_of
-from tinsley.samplers.proposals.bend import Bend
-from tinsley.samplers.proposals.fitting import TURNED, USUAL, fit_shape, recipe_of, training_set
+from tinsley.samplers.proposals.bend import FINE_UP_TO, Bend
+from tinsley.samplers.proposals.fitting import (
+    FINE,
+    TURNED,
+    USUAL,
+    fit_shape,
+    recipe_of,
+    training_set,
+)
 from tinsley.samplers.proposals.proposal import Proposal, Shape
 from tinsley.stats.special import log_sum_exp
 from tinsley.stats.weights import normalised, nth_largest
@@ -81,13 +88,20 @@ def _fitted(
     recipes = [recipe_of(state.proposal.shapes[0])] if state.fits else []
     if not (recipes and works):
         turned = len(bounds) > 1 and (poor or any(r[:1] == TURNED[:1] for r in recipes))
-        recipes = [*USUAL, *[TURNED] * turned]
+        fine = FINE if state.fits and _is_thin(state.proposal.shapes[0], efficiency) else ()
+        recipes = [*USUAL, *[TURNED] * turned, *fine]
     shape = fit_shape(points, bounds, rng, rounds, 0.3 if last else 1.0, recipes)
-    if not poor or Bend in recipe_of(shape) or len(shape.mixture) == 1:
+    if not poor or shape.bent or len(shape.mixture) == 1:
         return shape, None
     # Many components can fit the points as well as a bend does, but cannot see past them.
     rival = fit_shape(replace(points, groups=0 * points.groups), bounds, rng, 0, 0.0, [(Bend,)])
-    return shape, rival if Bend in recipe_of(rival) else None
+    return shape, rival if rival.bent else None
+
+
+def _is_thin(shape: Shape, efficiency: float) -> bool:
+    """Whether this bent shape shows a sheet too thin for a plain bend to flatten."""
+    tiled = shape.bent and len(shape.mixture) > 1 and efficiency < 0.5
+    return shape.fine or (tiled and shape.mixture.means.shape[1] <= FINE_UP_TO)
 
 
 def _insured(
@@ -114,7 +128,7 @@ def _insured(
     spare = [(state.broader, share)] if last and state.broader else []
     if last and state.pool.kurtosis() > HEAVY_TAILED:
         spare.append((seeds.spokes(rival or shape), 3 * share))
-    elif len(strays) or efficiency < 0.5 or (last and Bend in recipe_of(shape)):
+    elif len(strays) or efficiency < 0.5 or (last and shape.bent):
         spare.append((seeds.spokes(rival or shape), share))
     rest = 1 - _PRIOR_SHARE - sum(part for _, part in parts + spare)
     shapes, shares = zip((shape, rest), *parts, *spare, strict=True)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tinsley.arrays import Floats
+from tinsley.model.keys import UNTRUSTED_SHARE
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
 from tinsley.samplers.auto import scouting, seeds, walk
@@ -22,9 +23,7 @@ from tinsley.samplers.auto.state import BATCHED, UNBATCHED, State
 from tinsley.samplers.auto.tally import PARETO_LIMIT, Tally
 from tinsley.samplers.base import Draws, Progress
 from tinsley.samplers.climbing import Peaks, heights_of
-from tinsley.samplers.proposals.bend import Bend
 from tinsley.samplers.proposals.clustering import smallest_group
-from tinsley.samplers.proposals.fitting import recipe_of
 from tinsley.samplers.proposals.proposal import Proposal
 from tinsley.samplers.search import search_prior
 
@@ -74,7 +73,7 @@ class Auto:
             if not adapting and (full or not count):
                 state.passed = self._passes(state, target, rng)
                 adapting = not (state.passed or count or self._tiled(state))
-                adapting &= state.repairs < _MOST_REPAIRS
+                adapting &= state.repairs < _MOST_REPAIRS and not _untrusted(state.tally, target)
                 state.repairs += 1
                 if not adapting:
                     return state, Progress("finished", done=True)
@@ -147,7 +146,7 @@ class Auto:
                 return False
         # A ridge that no bend has straightened is tiled, and the tiles may end before it does.
         shape = state.proposal.shapes[0]
-        doubt = state.repairs + 2 * (len(shape.mixture) > 2 and Bend in recipe_of(shape))
+        doubt = state.repairs + 2 * (len(shape.mixture) > 2 and shape.bent) + 3 * shape.fine
         state.escaped = walk.escapes(
             target, state.proposal, tally, state.thrift.walkers, doubt, rng
         )
@@ -215,6 +214,15 @@ class Auto:
         if not (problems or state.passed):
             problems.append(f"The run ended before the samples had passed their checks. {more}")
         return problems
+
+
+def _untrusted(tally: Tally, target: Target) -> bool:
+    """Whether so much lies where the theory does not hold that no repair could save the run."""
+    shares = tally.weights @ tally.points.limits
+    return any(
+        share > UNTRUSTED_SHARE and not limit.unphysical
+        for limit, share in zip(target.limits, shares, strict=True)
+    )
 
 
 def _unmoved(x: Floats, weights: Floats) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from tinsley.arrays import Floats
 from tinsley.model.target import Target
 from tinsley.samplers.auto.tally import HEAVY_TAILED, Tally
-from tinsley.samplers.proposals.proposal import Proposal
+from tinsley.samplers.proposals.proposal import Proposal, forward, inverse
 from tinsley.stats.weights import resample
 
 _STEPS = 4
@@ -49,14 +49,18 @@ def escapes(
     masses = np.bincount(tally.groups, tally.weights)
     first, mass = (np.cumsum(masses) - masses)[tally.groups[rows]], masses[tally.groups[rows]]
     visited, heights = [], []
-    for _ in range(_STEPS << min(doubt, _MOST_DOUBLINGS)):
+    for step in range(_STEPS << min(doubt, _MOST_DOUBLINGS)):
         # The difference of two samples of a walker's own group follows the local shape.
         picks = np.searchsorted(cumulative[:-1], first + mass * rng.random((2, walkers)))
-        steps = np.subtract(*tally.points.x[order[picks]])
+        # On a sheet that only a fine bend flattens, any straight step falls off.
+        maps = proposal.shapes[0].maps if step % 2 and proposal.shapes[0].fine else ()
+        one, other = (forward(maps, tally.points.x[rows].T)[0] for rows in order[picks])
         scales = 10 ** rng.uniform(-1, 0.3, (walkers, 1)) / np.sqrt(x.shape[1])
-        trial = x + scales * steps
+        y, log_slope = forward(maps, x.T)
+        trial = inverse(maps, y + scales.T * (one - other)).T
         tried = target.evaluate(trial).log_posterior
-        accepted = tried - log_posterior > -rng.exponential(size=walkers)
+        gain = tried - log_posterior + (log_slope - forward(maps, trial.T)[1])
+        accepted = gain > -rng.exponential(size=walkers)
         x = np.where(accepted[:, None], trial, x)
         log_posterior = np.where(accepted, tried, log_posterior)
         visited.append(x)

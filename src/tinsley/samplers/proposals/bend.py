@@ -6,8 +6,10 @@ terms and their number are all chosen by the likelihood that they gain.
 Compare Parno & Marzouk (2018).
 """
 
+import math
+import operator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial, reduce
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -19,14 +21,17 @@ from tinsley.stats.weights import effective_size
 _CROSS_TERMS_UP_TO = 12  # dimensions; beyond, they would outnumber what the points can tell
 _TERM_COST = 8.0  # log-likelihood, over all the points, that a term must gain
 _SMALLEST_GAIN = 0.03  # for a whole layer, a point
-_MOST_TERMS = 16
+FINE_UP_TO = 8  # dimensions
+_FINEST_DEGREE, _FINE_LIBRARY = 7, 500  # the most terms on offer
+_MOST_TERMS, _MOST_FINE_TERMS = 16, 80  # that a layer takes
+_FINE_POINTS = 10_000  # more would cost much, and teach a smooth sheet little
 _KNOTS = (-1.2, 0.0, 1.2)
 _LOG_SCALE = 15.0  # the most that ln σ may reach, either way
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Products of three coordinates, where the last index stands for 1; then hinges |y − knot|."""
+    """Products of coordinates, where the last index stands for 1; then hinges |y − knot|."""
 
     factors: Indices
     knots: Floats  # for the last of the rows
@@ -40,9 +45,9 @@ class Terms:
 
     def __call__(self, padded: Array) -> Array:
         first = len(self) - len(self.knots)
-        i, j, k = self.factors[:first].T
+        products = reduce(operator.mul, (padded[axes] for axes in self.factors[:first].T))
         hinges = abs(padded[self.factors[first:, 0]] - self.knots[:, None])
-        return namespace(padded).concat([padded[i] * padded[j] * padded[k], hinges])
+        return namespace(padded).concat([products, hinges])
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,30 +103,45 @@ class Bend:
         return self.mean + self.scale * x[:-1]
 
 
+class FineBend(Bend):
+    """One with every product up to a high degree, for a thin sheet in a few dimensions."""
+
+
 def _padded(y: Array) -> Array:
     xp = namespace(y)
     return xp.concat([y, xp.ones_like(y[:1])])
 
 
 @cache
-def _library(size: int) -> Terms:
+def _library(size: int, fine: bool) -> Terms:
     """The linear terms, the constant, and then the curved terms on offer."""
     axes = range(size)
     few = size <= _CROSS_TERMS_UP_TO
-    pairs = combinations_with_replacement(axes, 2) if few else zip(axes, axes, strict=True)
     knots = _KNOTS if few else (0.0,)
-    rows = [(i, size, size) for i in range(size + 1)] + [(i, j, size) for i, j in pairs]
-    rows += [(i, i, i) for i in axes if few] + [(i, size, size) for i in axes for _ in knots]
-    return Terms(np.array(rows), np.tile(knots, size))
+    if fine:
+        degree = max(
+            n for n in range(_FINEST_DEGREE + 1) if math.comb(size + n, n) <= _FINE_LIBRARY
+        )
+        curved = [p for n in range(2, degree + 1) for p in combinations_with_replacement(axes, n)]
+    else:
+        pairs = combinations_with_replacement(axes, 2) if few else zip(axes, axes, strict=True)
+        degree, curved = 3, [*pairs, *((i, i, i) for i in axes if few)]
+    rows = [*((i,) for i in range(size + 1)), *curved, *((i,) for i in axes for _ in knots)]
+    padded = [row + (size,) * (degree - len(row)) for row in rows]
+    return Terms(np.array(padded), np.tile(knots, size))
 
 
-def fit_bend(x: Floats, weights: Floats, held: Mask | None = None) -> Bend | None:
+def fit_bend(
+    x: Floats, weights: Floats, held: Mask | None = None, kind: type[Bend] = Bend
+) -> Bend | None:
     """The layers that make the points more Gaussian, if there are any. `held` axes get none."""
+    if kind is FineBend and (stride := len(weights) // _FINE_POINTS + 1) > 1:
+        x, weights = x[:, ::stride], weights[::stride] / weights[::stride].sum()
     mean = (x @ weights)[:, None]
     scale = np.sqrt((x - mean) ** 2 @ weights)[:, None]
     if len(x) < 2 or not scale.all():
         return None
-    fitter = _Fitter((x - mean) / scale, weights)
+    fitter = _Fitter((x - mean) / scale, weights, kind is FineBend)
     remaining = np.ones(len(x) + 1, dtype=bool)
     axes = [axis for axis in range(len(x)) if held is None or not held[axis]]
     offers = {axis: fitter.layer(axis, remaining) for axis in axes}
@@ -137,7 +157,7 @@ def fit_bend(x: Floats, weights: Floats, held: Mask | None = None) -> Bend | Non
         else:
             offers[axis] = fitter.layer(axis, remaining)
             current.add(axis)
-    return Bend(mean, scale, tuple(layers)) if layers else None
+    return kind(mean, scale, tuple(layers)) if layers else None
 
 
 class _Offer(NamedTuple):
@@ -155,10 +175,11 @@ class _Offer(NamedTuple):
 class _Fitter:
     """Regressions of one coordinate on the others, which share their moments."""
 
-    def __init__(self, y: Floats, weights: Floats) -> None:
+    def __init__(self, y: Floats, weights: Floats, fine: bool) -> None:
         self.weights = weights
-        self.terms = _library(len(y))
+        self.terms = _library(len(y), fine)
         self.linear = len(y) + 1
+        self.regress = partial(_regress, most=_MOST_FINE_TERMS if fine else _MOST_TERMS)
         self.features = self.terms(_padded(y))
         self.gram = (self.features * weights) @ self.features.T
         self.cost = _TERM_COST / effective_size(weights)
@@ -172,12 +193,12 @@ class _Fitter:
         forced = np.flatnonzero(usable)
         features, weights, gram = self.features, self.weights, self.gram
 
-        shift, plain = _regress(gram, gram[axis], gram[axis, axis], forced, allowed, self.cost)
+        shift, plain = self.regress(gram, gram[axis], gram[axis, axis], forced, allowed, self.cost)
         for attempt in range(2):
             squares = (features[axis] - shift @ features) ** 2
             logs = 0.5 * np.log(squares + 1e-300)
             moments = features @ (logs * weights), weights @ logs**2
-            log_scale = _regress(self.gram, *moments, forced[-1:], straight, self.cost)[0]
+            log_scale = self.regress(self.gram, *moments, forced[-1:], straight, self.cost)[0]
             log_scale[forced[-1]] = 0.0
             if not log_scale.any():
                 break
@@ -191,7 +212,7 @@ class _Fitter:
             gram = (features * (tilted / tilted.sum())) @ features.T
             cost = self.cost * effective_size(weights) / effective_size(tilted)
             # Few points carry the narrow part, so there even a linear term must earn its place.
-            shift = _regress(gram, gram[axis], gram[axis, axis], forced[-1:], allowed, cost)[0]
+            shift = self.regress(gram, gram[axis], gram[axis, axis], forced[-1:], allowed, cost)[0]
         # ln σ has zero mean, so only the variances are left to compare.
         size = int(np.count_nonzero(shift[self.linear :]) + np.count_nonzero(log_scale))
         gain = 0.5 * np.log(plain / (weights @ squares)) - size * self.cost / 2 if size else 0.0
@@ -203,14 +224,20 @@ class _Fitter:
 
 
 def _regress(
-    gram: Floats, moments: Floats, total: float, forced: Indices, allowed: Mask, cost: float
+    gram: Floats,
+    moments: Floats,
+    total: float,
+    forced: Indices,
+    allowed: Mask,
+    cost: float,
+    most: int,
 ) -> tuple[Floats, float]:
     """Forward selection, by a Cholesky factor that grows a row with each term.
 
     Gives the coefficients, and the variance that the forced terms leave.
     """
     count = len(forced)
-    rows = np.empty((count + _MOST_TERMS, len(gram) + 1))
+    rows = np.empty((count + most, len(gram) + 1))
     system = np.column_stack([gram, moments])
     block = gram[forced][:, forced]
     block.flat[:: count + 1] *= 1 + 1e-12

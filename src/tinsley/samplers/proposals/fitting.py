@@ -9,7 +9,7 @@ import numpy as np
 from tinsley.arrays import Floats, Indices
 from tinsley.samplers.proposals import clustering
 from tinsley.samplers.proposals.affine import Affine, fit_unmixing, fit_whitening
-from tinsley.samplers.proposals.bend import Bend, fit_bend
+from tinsley.samplers.proposals.bend import Bend, FineBend, fit_bend
 from tinsley.samplers.proposals.proposal import Map, Shape
 from tinsley.samplers.proposals.warp import Warp, fit_warp
 from tinsley.stats.weights import effective_size, nth_largest
@@ -17,6 +17,7 @@ from tinsley.stats.weights import effective_size, nth_largest
 Recipe: TypeAlias = tuple[type[Map], ...]
 """The kinds of map to fit in turn, before the whitening that every shape ends with."""
 USUAL: tuple[Recipe, ...] = ((Bend, Warp), (Warp, Bend, Warp))
+FINE: tuple[Recipe, ...] = ((FineBend, Warp), (Warp, FineBend, Warp))
 TURNED: Recipe = (Affine, Bend, Warp)
 
 # A light group is fitted as if it had this much of an equal share, if that takes no more than ...
@@ -126,8 +127,8 @@ def _coordinates(
         for length, kind in enumerate(recipe):
             maps, y, score = offers[recipe[: length + 1]] = offers[recipe[:length]]
             step: Map | None
-            if kind is Bend:
-                step = fit_bend(y, weights)
+            if issubclass(kind, Bend):
+                step = fit_bend(y, weights, kind=kind)
                 terms = sum(layer.size for layer in step.layers) if step else 0
                 cost = 2 * terms / effective_size(weights) + 2 * _WARP_COST * bool(maps)
             elif kind is Warp:

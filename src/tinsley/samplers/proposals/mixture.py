@@ -14,6 +14,7 @@ from tinsley.stats.special import LOG_2PI, log_sum_exp
 TAIL_SHARE = 0.1
 TAIL_DOF = 3.0
 _STRETCH = 3.0
+_BLOCK = 2**16  # numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,26 @@ class Mixture:
         """ln √|Σ| of each component."""
         return np.log(np.einsum("kii->ki", self.factors)).sum(axis=1)
 
+    def portions(self, count: int) -> list[slice]:
+        """So many points in parts that fit the cache, as each component sees them."""
+        length = max(_BLOCK // self.means.size, 256)
+        return [slice(start, start + length) for start in range(0, count, length)]
+
     def whiten(self, y: Floats) -> Floats:
         """The points as each component sees them, of shape (k, d, n)."""
         return self._whitening @ (y - self.means[:, :, None])
 
     def _distances(self, y: Floats) -> Floats:
-        white = self.whiten(y)
-        return np.einsum("kdn,kdn->kn", white, white)
+        """Squared, of shape (k, n). One product serves all the components."""
+        origin, stacked = self.means[0], self._whitening.reshape(-1, len(y))
+        shifts = (self._whitening @ (self.means - origin)[:, :, None]).reshape(-1, 1)
+        distances = np.empty((len(self), y.shape[1]))
+        for part in self.portions(y.shape[1]):
+            white = stacked @ (y[:, part] - origin[:, None])
+            white -= shifts
+            white = white.reshape(len(self), len(y), -1)
+            np.einsum("kdn,kdn->kn", white, white, out=distances[:, part])
+        return distances
 
     def log_cores(self, y: Floats) -> Floats:
         """ln (share × Gaussian density) of each component, of shape (k, n)."""

@@ -8,15 +8,12 @@ import numpy as np
 from tinsley.arrays import Floats, Indices
 from tinsley.model.parameters import JointPrior
 from tinsley.samplers.proposals.affine import Affine
-from tinsley.samplers.proposals.bend import Bend
+from tinsley.samplers.proposals.bend import Bend, FineBend
 from tinsley.samplers.proposals.mixture import Mixture
 from tinsley.samplers.proposals.warp import Warp
 from tinsley.stats.special import log_sum_exp
 
 Map: TypeAlias = Warp | Bend | Affine
-
-# Work on this many numbers at a time: they fit the cache, and memory stays bounded.
-_BLOCK = 2**16
 
 
 def forward(maps: tuple[Map, ...], x: Floats) -> tuple[Floats, Floats]:
@@ -42,15 +39,21 @@ class Shape:
     maps: tuple[Map, ...]
     mixture: Mixture
 
+    @property
+    def bent(self) -> bool:
+        return any(isinstance(step, Bend) for step in self.maps)
+
+    @property
+    def fine(self) -> bool:
+        return any(isinstance(step, FineBend) for step in self.maps)
+
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return inverse(self.maps, self.mixture.draw(rng, count))
 
     def locate(self, x: Floats) -> tuple[Floats, Indices]:
         """ln of the density at each point, and the component that gives most of it."""
         log_density, component = np.empty(x.shape[1]), np.empty(x.shape[1], dtype=np.intp)
-        length = max(_BLOCK // self.mixture.means.size, 256)
-        for start in range(0, x.shape[1], length):
-            part = slice(start, start + length)
+        for part in self.mixture.portions(x.shape[1]):
             y, log_slope = forward(self.maps, x[:, part])
             terms = self.mixture.log_terms(y)
             log_density[part] = log_sum_exp(terms) + log_slope

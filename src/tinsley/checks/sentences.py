@@ -1,19 +1,16 @@
-"""An audit's numbers as sentences and tables."""
+"""An audit's numbers as sentences."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tinsley.checks.attribution import Change
-from tinsley.posterior.text import rounded
-
 if TYPE_CHECKING:
     from tinsley.checks.auditing import Audit, Contest
 
 ALARM = 0.01
 """The p-value below which a check raises an alarm: how often each does so on sound data."""
-_DOUBT = " (not converged)"
+DOUBT = " (not converged)"
 
 
 @dataclass(frozen=True)
@@ -24,14 +21,6 @@ class Finding:
     about: list[str]
     alarm: bool
     text: str
-
-
-@dataclass(frozen=True)
-class Section:
-    key: str
-    title: str
-    explanation: str
-    rows: list[list[str]]
 
 
 def findings(audit: "Audit") -> list[Finding]:
@@ -63,8 +52,7 @@ def _on_contest(contest: "Contest") -> Iterator[Finding]:
         larger = base if c.nesting and c.nesting.reverse else new
         text = (
             f"With its extra parameters' priors from 1/32 to 4 times as wide, ln B for {larger} "
-            "lies "
-            f"between {least:+z.1f} and {most:+z.1f}; no prior could give much more than "
+            f"lies between {least:+z.1f} and {most:+z.1f}; no prior could give much more than "
             f"{contest.widths.ceiling:+z.1f}."
         )
         yield Finding("comparison", [], False, text)
@@ -76,7 +64,7 @@ def _on_contest(contest: "Contest") -> Iterator[Finding]:
             for group in (whole, [d for d in sound if d not in whole])
             if group
         ]
-        parts = [f"{d.sigma:.1f}σ without {d.without}{_DOUBT * (not d.converged)}" for d in weakest]
+        parts = [f"{d.sigma:.1f}σ without {d.without}{DOUBT * (not d.converged)}" for d in weakest]
         yield Finding(
             "comparison",
             [d.without for d in weakest],
@@ -92,13 +80,15 @@ def _on_fit(audit: "Audit") -> Iterator[Finding]:
         verdict = "does not fit the data" if poor else "fits the data"
         text = (
             f"The model {verdict}: χ² = {whole.chi2:.1f} for {whole.dof:g} degrees of freedom (p "
-            f"= {_chance(whole.p_value)})."
+            f"= {chance_text(whole.p_value)})."
         )
         yield Finding("fit", [], poor, text)
     for name, own in audit.goodness.items():
         chance = own.p_value if math.isfinite(own.dof) else own.predictive_p_value
         if chance < ALARM and (len(audit.goodness) > 1 or not math.isfinite(whole.p_value)):
-            yield Finding("fit", [name], True, f"{name} is fitted poorly (p = {_chance(chance)}).")
+            yield Finding(
+                "fit", [name], True, f"{name} is fitted poorly (p = {chance_text(chance)})."
+            )
         elif chance > 1 - ALARM / 2 and own.dof > 3:
             text = (
                 f"{name} fits better than its errors allow (χ² = {own.chi2:.1f} for {own.dof:.0f} "
@@ -109,7 +99,7 @@ def _on_fit(audit: "Audit") -> Iterator[Finding]:
             text = (
                 f"In {name}, {own.outlier.label} lies {abs(own.outlier.sigma):.1f}σ "
                 f"{'above' if own.outlier.sigma > 0 else 'below'} what the other data predict "
-                f"(p = {_chance(own.outlier.p_value)} among its {own.points} points)."
+                f"(p = {chance_text(own.outlier.p_value)} among its {own.points} points)."
             )
             yield Finding("outlier", [name, own.outlier.label], True, text)
 
@@ -118,7 +108,7 @@ def _on_tension(audit: "Audit") -> Iterator[Finding]:
     for t in audit.tensions:
         if t.p_value < ALARM:
             text = (
-                f"{t.a} and {t.b} are in tension at {t.sigma:.1f}σ{_DOUBT * (not t.converged)}, "
+                f"{t.a} and {t.b} are in tension at {t.sigma:.1f}σ{DOUBT * (not t.converged)}, "
                 "so their combination may mislead."
             )
             yield Finding("tension", [t.a, t.b], True, text)
@@ -126,7 +116,7 @@ def _on_tension(audit: "Audit") -> Iterator[Finding]:
     if worst and worst.p_value >= ALARM:
         text = (
             f"No tension is significant; the largest is {worst.sigma:.1f}σ, between {worst.a} and "
-            f"{worst.b}{_DOUBT * (not worst.converged)}."
+            f"{worst.b}{DOUBT * (not worst.converged)}."
         )
         yield Finding("tension", [worst.a, worst.b], False, text)
 
@@ -199,169 +189,5 @@ def _on_priors(audit: "Audit") -> Iterator[Finding]:
         )
 
 
-def _chance(p: float) -> str:
+def chance_text(p: float) -> str:
     return "-" if math.isnan(p) else f"{p:.4f}" if 0.99 < p < 1 else f"{p:.2g}"
-
-
-def _figure(value: float | None, form: str) -> str:
-    return "-" if value is None or math.isnan(value) else format(value, form)
-
-
-def _estimate(change: Change | None) -> str:
-    return (
-        f"{rounded(change.mean, change.std)} ± {rounded(change.std, change.std)}" if change else "-"
-    )
-
-
-def sections(audit: "Audit") -> list[Section]:
-    """Those that have any rows."""
-    found = [
-        *(_contest_sections(audit.contest) if audit.contest else ()),
-        *_data_sections(audit),
-        *_prior_sections(audit),
-    ]
-    return [section for section in found if len(section.rows) > 1]
-
-
-def _contest_sections(contest: "Contest") -> Iterator[Section]:
-    explanation = "A positive ln B and a negative Δχ² favour the model that heads the column."
-    yield Section("comparison", "Model comparison", explanation, contest.comparison.rows())
-    rows = [["without", "Δχ²", "σ", "ln B"]]
-    rows += [
-        [
-            d.without + _DOUBT * (not d.converged),
-            _figure(d.delta_chi2, "+z.1f"),
-            _figure(d.sigma, ".2f"),
-            _figure(d.log_bayes_factor, "+z.2f"),
-        ]
-        for d in contest.drivers
-    ]
-    yield Section("drivers", "Which data drive it", "Both models, with some data left out.", rows)
-    if contest.widths:
-        explanation = (
-            "Each extra parameter's prior is stretched about its value in the smaller model."
-        )
-        yield Section(
-            "widths", "The Bayes factor and the priors", explanation, contest.widths.rows()
-        )
-
-
-def _data_sections(audit: "Audit") -> Iterator[Section]:
-    rows = [["", "χ²", "points", "dof", "p", "predictive p", "largest deleted residual"]]
-    for name, g in [*audit.goodness.items(), *[("all", audit.overall)] * (len(audit.goodness) > 1)]:
-        worst = f"{g.outlier.sigma:+.1f}σ, {g.outlier.label}" if g.outlier else "-"
-        rows.append(
-            [
-                name,
-                f"{g.chi2:z.2f}",
-                str(g.points or "-"),
-                _figure(g.dof, ".1f"),
-                _chance(g.p_value),
-                _chance(g.predictive_p_value),
-                worst,
-            ]
-        )
-    explanation = (
-        "At the best fit. A deleted residual is an observation less what all the others predict."
-    )
-    yield Section("fit", "Goodness of fit", explanation, rows)
-
-    names = audit.posterior.sampled[:8]
-    whole = [
-        Change(m.mean, m.std, 0, 1) if (m := audit.posterior.marginals[n]) else None for n in names
-    ]
-    rows, blocks = (
-        [["", *names, "nats"], ["all the data", *map(_estimate, whole), ""]],
-        [["without", *names]],
-    )
-    for v in audit.variants:
-        doubt = _DOUBT * (not v.converged)
-        if v.kind == "without block":
-            blocks.append(
-                [
-                    v.data + doubt,
-                    *(f"{c.shift:+z.2f}" if (c := v.parameters.get(n)) else "-" for n in names),
-                ]
-            )
-        else:
-            title = {"alone": f"{v.data} alone", "without": f"without {v.data}"}.get(
-                v.kind, f"adding {v.data}"
-            )
-            rows.append(
-                [
-                    title + doubt,
-                    *(_estimate(v.parameters.get(n)) for n in names),
-                    _figure(v.information, ".1f"),
-                ]
-            )
-    explanation = (
-        "The last column is the information that the named data set adds: to the prior, to all "
-        "the others, or to those before it."
-    )
-    yield Section("sources", "Who constrains what", explanation, rows * (len(rows) > 2))
-    yield Section(
-        "blocks",
-        "The influence of each block",
-        "The shift of each mean when a block is left out, in σ of the full fit.",
-        blocks,
-    )
-
-    rows = [["", "σ", "best-fit σ", "shift σ", "shared", "ln S", "ln R", "Δχ²"]]
-    for t in audit.tensions:
-        sigmas = [_figure(x, ".1f") for x in (t.sigma, t.sigma_best_fit, t.sigma_shift, t.shared)]
-        logs = [
-            _figure(x, "+z.2f") for x in (t.log_suspiciousness, t.log_evidence_ratio, t.delta_chi2)
-        ]
-        rows.append([f"{t.a} and {t.b}{_DOUBT * (not t.converged)}", *sigmas, *logs])
-    explanation = (
-        "Under one prior. The first σ is from the suspiciousness S, the second from the rise in "
-        "the best χ², and the third from the "
-        "shift in the means. “Shared” counts the directions that both constrain, and R is the "
-        "ratio of evidences."
-    )
-    yield Section("tension", "Tension between data sets", explanation, rows)
-
-
-def _prior_sections(audit: "Audit") -> Iterator[Section]:
-    def response(change: Change | None) -> str:
-        return f"{change.shift:+z.2f}σ, width × {change.width_ratio:.2f}" if change else "-"
-
-    rows = [["", "width over the prior's", "density at its edges", "prior × 2", "prior × ½"]]
-    rows += [
-        [
-            name,
-            _figure(e.width_ratio, ".2g"),
-            "{:.0%}, {:.0%}".format(*e.edge_density),
-            response(e.wider),
-            response(e.narrower),
-        ]
-        for name, e in audit.priors.items()
-    ]
-    explanation = (
-        "A range is narrowed towards the posterior's median, and widened on both sides but never "
-        "across zero."
-    )
-    yield Section("priors", "The prior's part", explanation, rows)
-    rows = [["", "marginal", "profile", "shift in σ", "ratio of widths"]]
-    for name, volume in audit.volumes.items():
-        marginal, best, (low, high) = (
-            audit.posterior.marginal(name),
-            volume.profile.best[name],
-            volume.profile.interval(),
-        )
-        profiled = "{} +{} −{}".format(
-            *(rounded(x, marginal.std) for x in (best, high - best, best - low))
-        )
-        rows.append(
-            [
-                name,
-                _estimate(Change(marginal.mean, marginal.std, 0, 1)),
-                profiled,
-                f"{volume.shift:+z.2f}",
-                f"{volume.width_ratio:.2f}",
-            ]
-        )
-    explanation = (
-        "The profile is the best fit at each value, and its errors are where χ² has risen by 1."
-    )
-    yield Section("profiles", "Profile against marginal", explanation, rows)

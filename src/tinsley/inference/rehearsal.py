@@ -8,7 +8,7 @@ from tinsley.model.model import Model
 from tinsley.model.target import Target
 
 
-def trial(model: Model, target: Target) -> None:
+def rehearse(model: Model, target: Target) -> None:
     """Evaluate some draws from the prior; few if the model may be slow, and one if it is."""
     slow, typical = target.traits.cost >= SLOW, model.theory.typical
     x = target.prior.sample(
