@@ -4,6 +4,7 @@ import json
 import logging
 from pathlib import Path
 
+import camb
 import numpy as np
 import pytest
 from cobaya.likelihood import Likelihood
@@ -12,6 +13,7 @@ from cobaya.theory import Theory
 
 import tinsley as ti
 from benchmarks.cobaya_peer import cobaya_input, lay_out_data
+from tinsley.config.conversion import vocabulary
 
 BAO = """\
 theory: {camb: {extra_args: {num_massive_neutrinos: 1, nnu: 3.1, dark_energy_model: ppf}}}
@@ -86,6 +88,16 @@ post: {skip: 0.3}
     assert not Path("ran").exists()
     assert "delete 'unconverted'" in tinsley("run in-tinsley.yaml").stderr
     assert "tinsley convert" in tinsley("run in.yaml").stderr
+
+
+def test_every_input_of_camb_is_carried_over_or_named(tinsley):
+    names = {*camb.get_valid_numerical_params(dark_energy_model="ppf"), "sigma8", "omegabh2"}
+    known = {*vocabulary.CAMB_INPUTS, *vocabulary.SPECTRA_SETTINGS, "As"}
+    params = "".join(f"  {name}: 1\n" for name in names - known)
+    text = f"theory: camb\nlikelihood: bao.desi_dr2\nparams:\n  H0: [50, 90]\n{params}"
+    result = tinsley("convert in.yaml", in_yaml=text)
+    assert result.exit_code == 2
+    assert result.stderr.count("CAMB takes it as an input") == len(names - known) > 10
 
 
 def test_defaults_that_include_themselves_are_refused(tinsley):

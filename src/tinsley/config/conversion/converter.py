@@ -166,6 +166,8 @@ class Conversion:
             number = isinstance(own["value"], int | float)
             given = own["value"] if number else self._formula(own["value"])
         if self._camb and name in self._inputs and not own.get("drop"):
+            if name in words.OTHER_CAMB_INPUTS:
+                raise InputError("CAMB takes it as an input, and we do not")
             if name in ("As", "ns", "tau", *words.SPECTRA_SETTINGS) and not self._spectra:
                 if "prior" in own:
                     raise InputError("it bears only on spectra, which none of these data need")

@@ -14,6 +14,13 @@ CAMB_OUTPUTS = {
     **{"rstar": "r_star", "zre": "z_reio", "zrei": "z_reio", "Y_p": "YHe"},
     "thetastar": "100 * theta_star",  # CAMB takes θ*, but gives 100 θ*
 }
+OTHER_CAMB_INPUTS = (
+    *("TCMB", "meffsterile", "omnuh2", "omnuh2_active", "wde_a_array", "wde_w_array", "ntrun"),
+    *("zrei", "deltazrei", "max_zrei", "HMCode_A_baryon", "HMCode_eta_baryon"),
+    *("HMCode_wiggle_max_fnu", "num_massive_neutrinos", "standard_neutrino_neff", "sigma8"),
+    *("omegabh2", "omegach2", "omegak", "yhe", "zre"),
+)
+"""Cobaya passes these to CAMB too, and we have nothing in their place."""
 OF_PERTURBATIONS = ("sigma8", "zre", "zrei", "tau", "ns")
 CAMB_DEFAULTS = {"ombh2": 0.022, "omch2": 0.12}
 SPECTRA_DEFAULTS = {"ns": 0.96, "logA": "log(20)"}
