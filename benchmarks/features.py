@@ -4,20 +4,29 @@ Each figure is a whole process. Name some cases to run only those.
 """
 
 import contextlib
-import json
 import shlex
 import shutil
 import sys
 import tempfile
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.inputs import (
+    chain,
+    cobaya_input,
+    cosmology,
+    curves,
+    events,
+    many_parameters,
+    slow_theory,
+    sweep,
+    table,
+)
 from benchmarks.measuring import TINSLEY, run
 from tinsley.datasets.catalogue import CATALOGUE
 
-RNG = np.random.default_rng(2027)
 RUN = "run in.yaml -o out --force --no-plot"
 FIT = "job = ti.read_input('in.yaml'); print(ti.fit(job.model, **vars(job.settings)))"
 WITH_MODEL = "run = ti.Fit(ti.read_input('in.yaml').model, ti.load('out')); "
@@ -25,6 +34,14 @@ GETDIST = (
     "import getdist; s = getdist.loadMCSamples('./c', no_cache=True, "
     "settings={'ignore_rows': 0.3}); "
 )
+PLOTTER = "from getdist import plots; g = plots.get_subplot_plotter(); "
+PEERS = {
+    **dict.fromkeys(("GetDist", "Cobaya"), f"{GETDIST}print(s.getMargeStats())"),
+    **dict.fromkeys(
+        ("PolyChord", "MultiNest"),
+        "import anesthetic; s = anesthetic.read_chains('c'); print(s.describe(), s.logZ())",
+    ),
+}
 
 
 class Case(NamedTuple):
@@ -37,74 +54,6 @@ class Case(NamedTuple):
     scales: tuple = (1, 10)
 
 
-def write_input(**content):
-    Path("in.yaml").write_text(json.dumps(content | {"seed": 1}))
-
-
-def write_table(name, **columns):
-    np.savetxt(
-        name,
-        np.column_stack([*columns.values()]),
-        delimiter=",",
-        header=",".join(columns),
-        comments="",
-    )
-
-
-def curves(sets=1, rows=200, noise="gaussian", **sampler):
-    """A rise that levels off, which no reduction applies to."""
-    data, rise = [], "a * (1 - exp(-x / b))"
-    for k in range(sets):
-        x = RNG.uniform(0.1, 8, rows)
-        mean = 20 * (1 - np.exp(-x / 2))
-        y, predict, form = {
-            "gaussian": (RNG.normal(mean), rise, {"gaussian": {"sigma": 1}}),
-            "unknown sigma": (RNG.normal(mean), rise, {"gaussian": {"sigma": "b / 2"}}),
-            "student_t": (
-                mean + RNG.standard_t(4, rows),
-                rise,
-                {"student_t": {"sigma": 1, "dof": 4}},
-            ),
-            "poisson": (RNG.poisson(mean), rise, "poisson"),
-            "exponential": (RNG.exponential(mean), rise, "exponential"),
-            "binomial": (RNG.binomial(9, mean / 50), f"{rise} / 50", {"binomial": {"trials": 9}}),
-        }.get(
-            noise, (RNG.normal(mean), rise, {noise: {"covariance": "c.npy", "simulations": 10**5}})
-        )
-        if noise in ("hartlap", "sellentin_heavens"):
-            np.save("c.npy", 0.9 * np.eye(rows) + 0.1 * np.exp(-abs(x - x[:, None])))
-        write_table(f"d{k}.csv", x=x, y=y)
-        data.append({"file": f"d{k}.csv", "observed": "y", "predict": predict, "noise": form})
-    write_input(
-        data=data,
-        parameters={"a": {"uniform": [0, 50]}, "b": {"log_uniform": [0.1, 20]}},
-        sampler=sampler,
-    )
-
-
-def events(scale):
-    write_table("d.csv", x=RNG.exponential(1.5, 200 * scale).clip(0, 19))
-    priors = {"n": {"log_uniform": [1, 1e5]}, "b": {"uniform": [0.1, 9]}}
-    write_input(
-        data=[{"events": "d.csv", "rate": "n * exp(-x / b)", "over": [0, 20]}], parameters=priors
-    )
-
-
-def many_parameters(scale):
-    size = 4 * scale
-    terms = " + ".join(f"(p{k} - 0.7 * p{(k + 1) % size})**2" for k in range(size))
-    write_input(
-        data=[{"log_likelihood": f"-2 * ({terms})"}],
-        parameters={f"p{k}": {"uniform": [-9, 9]} for k in range(size)},
-    )
-
-
-def chain(scale):
-    Path("c.paramnames").write_text("".join(f"p{k}\n" for k in range(6)))
-    x = RNG.normal(size=(20_000 * scale, 6)) @ RNG.normal(size=(6, 6))
-    np.savetxt("c_1.txt", np.column_stack([RNG.geometric(0.3, len(x)), (x**2).sum(1), x]), "%.7e")
-
-
 def then(prepare, *commands):
     def both(scale):
         prepare(scale)
@@ -112,17 +61,6 @@ def then(prepare, *commands):
             run(TINSLEY, *command.split(), statuses=(0, 3))
 
     return both
-
-
-def sweep(scale):
-    combinations = {
-        f"z{k}": [{"name": "desi_dr1_bao", "where": f"z > {0.05 * k}"}, "bbn"] for k in range(scale)
-    }
-    write_input(models=["lcdm", "wcdm"], combinations=combinations)
-
-
-def cosmology(model, *data, **more):
-    return lambda scale: write_input(cosmology=model, data=data, **more)
 
 
 def python(code):
@@ -173,6 +111,12 @@ CASES = {
     },
     "events, rows": Case(events),
     **{
+        f"{ending} table, rows": Case(partial(table, ending))
+        for ending in ("csv", "tsv", "txt", "ecsv", "fits", "npz")
+    },
+    "emulation, parameters": Case(slow_theory),
+    "convert, parameters": Case(cobaya_input, "convert theirs.yaml", ""),
+    **{
         name: Case(
             cosmology("wcdm", name, *["shoes_h0"] * ("bao" in name or name == "bbn")), scales=(1,)
         )
@@ -203,24 +147,43 @@ CASES = {
         )(s)
     ),
     "summary of a run": Case(then(sampled, RUN), "summary out", "print(ti.load('out'))"),
-    "summary of a chain": Case(
-        chain, "summary c", "print(ti.load('c'))", python(f"{GETDIST}print(s.getMargeStats())")
-    ),
+    **{
+        f"summary of {code}": Case(
+            partial(chain, code=code),
+            "summary c",
+            "print(ti.load('c'))",
+            python(PEERS[code]) if code in PEERS else (),
+        )
+        for code in (
+            "GetDist",
+            "Cobaya",
+            "MontePython",
+            "CosmoSIS",
+            "PolyChord",
+            "MultiNest",
+            "plain",
+        )
+    },
     "export": Case(
         chain,
         "export c -o e --force",
         "ti.export(ti.load('c'), 'e', overwrite=True)",
         python(f"{GETDIST}s.saveAsText('./g')"),
     ),
-    "triangle": Case(
-        chain,
-        "plot c -o t.pdf",
-        "ti.triangle(ti.load('c'), 't.pdf')",
-        python(
-            f"{GETDIST}from getdist import plots; g = plots.get_subplot_plotter(); "
-            "g.triangle_plot(s, filled=True); g.export('g.pdf')"
-        ),
-    ),
+    **{
+        kind: Case(
+            chain,
+            f"plot c --kind {kind} -o t.pdf",
+            f"ti.plots.{kind}(ti.load('c'), 't.pdf')",
+            call and python(f"{GETDIST}{PLOTTER}g.{call}; g.export('g.pdf')"),
+        )
+        for kind, call in {
+            "triangle": "triangle_plot(s, filled=True)",
+            "marginals": "plots_1d(s)",
+            "contours": "plot_2d(s, 'p0', 'p1', filled=True)",
+            "traces": "",
+        }.items()
+    },
     "data plot": Case(
         then(lambda s: curves(rows=100 * s), RUN),
         "plot out --kind data -o d.pdf",

@@ -1,6 +1,5 @@
 """Timing a process, and reporting a ratio against its goal."""
 
-import os
 import subprocess
 import sys
 import time
@@ -18,20 +17,30 @@ class Process(NamedTuple):
     status: int
 
 
+# A child's peak memory starts at its parent's, so a small process stands between them.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+wall, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
+print(f"\\n{wall} {cpu} {used.ru_maxrss} {os.waitstatus_to_exitcode(status)}", end="")
+"""
+
+
 def run(*command, statuses=(0,), **options):
     """Run a command to its end, and measure it."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, **options
-    ) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if (status := os.waitstatus_to_exitcode(status)) not in statuses:
-        raise RuntimeError(f"{command} failed:\n{output[-2000:]}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Process(
-        output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes, status
+    printed = subprocess.check_output(
+        [sys.executable, "-I", "-S", "-c", LAUNCHER, *command],
+        stderr=subprocess.DEVNULL,
+        text=True,
+        **options,
     )
+    output, _, figures = printed.rpartition("\n")
+    wall, cpu, memory, status = map(float, figures.split())
+    if status not in statuses:
+        raise RuntimeError(f"{command} failed:\n{output[-2000:]}")
+    megabytes = memory / (2**20 if sys.platform == "darwin" else 2**10)
+    return Process(output, wall, cpu, megabytes, int(status))
 
 
 def timed(function, *arguments, **options):

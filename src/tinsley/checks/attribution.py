@@ -40,6 +40,12 @@ class Variant:
     parameters: dict[str, Change]
     information: float
     converged: bool
+    problems: list[str]
+
+    @property
+    def title(self) -> str:
+        forms = {"alone": "{} alone", "in turn": "adding {}"}
+        return forms.get(self.kind, "without {}").format(self.data)
 
 
 def changes(full: Posterior, other: Posterior) -> dict[str, Change]:
@@ -85,7 +91,14 @@ def attribution(variants: Variants) -> list[Variant]:
             for title, make in without_each_block(variants, name).items()
         ]
     return [
-        Variant(kind, data, changes(full, found), gain, found.converged is not False)
+        Variant(
+            kind,
+            data,
+            changes(full, found),
+            gain,
+            found.converged is not False,
+            found.record.problems,
+        )
         for kind, data, found, gain in made
         if found
     ]

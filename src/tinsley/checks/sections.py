@@ -102,12 +102,9 @@ def _data_sections(audit: "Audit") -> Iterator[Section]:
                 ]
             )
         else:
-            title = {"alone": f"{v.data} alone", "without": f"without {v.data}"}.get(
-                v.kind, f"adding {v.data}"
-            )
             rows.append(
                 [
-                    title + doubt,
+                    v.title + doubt,
                     *(_estimate(v.parameters.get(n)) for n in names),
                     _figure(v.information, ".1f"),
                 ]

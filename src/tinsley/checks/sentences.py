@@ -28,7 +28,7 @@ def findings(audit: "Audit") -> list[Finding]:
     problems = audit.posterior.record.problems
     found = [Finding("convergence", [], True, f"The run has not converged. {p}") for p in problems]
     found += _on_contest(audit.contest) if audit.contest else []
-    for check in (_on_fit, _on_tension, _on_sources, _on_priors):
+    for check in (_on_fit, _on_tension, _on_sources, _on_priors, _on_variants):
         found += check(audit)
     return sorted(found, key=lambda finding: not finding.alarm)
 
@@ -187,6 +187,17 @@ def _on_priors(audit: "Audit") -> Iterator[Finding]:
         yield Finding(
             "volume", [], False, "Profiles and marginals agree, so there is no volume effect."
         )
+
+
+def _on_variants(audit: "Audit") -> Iterator[Finding]:
+    """Why some rows are marked. A fit may be in several rows, and is told of once."""
+    told = [audit.posterior.record.problems]
+    for variant in audit.variants:
+        if variant.problems and variant.problems not in told:
+            told.append(variant.problems)
+            # The last is the theory's, if it has one, and the sampler's trouble follows from that.
+            text = f"The fit “{variant.title}” has not converged. {variant.problems[-1]}"
+            yield Finding("convergence", [variant.data], False, text)
 
 
 def chance_text(p: float) -> str:

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -119,7 +120,13 @@ def read_lines(path: Path) -> list[str]:
     text = content.decode(json.detect_encoding(content), errors="replace")
     if "\0" in text:
         raise InputError(f"{path} is not text. Save a spreadsheet as CSV.")
-    return re.split(r"\r\n|\r|\n", text.replace("\xa0", " ").rstrip("\x1a"))
+    return (
+        text.replace("\xa0", " ")
+        .rstrip("\x1a")
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+        .split("\n")
+    )
 
 
 def is_data(line: str) -> bool:
@@ -195,6 +202,12 @@ def read_whole(path: Path) -> dict[str, Floats]:
             f"{path} has no header that names its columns. Name them with --columns (in Python, "
             "names=), or say whose chain it is with --code."
         )
+    # Samples are many, and nearly always plain numbers, which NumPy reads far faster.
+    delimiter = None if separator == " " else separator
+    with suppress(ValueError):
+        table = np.loadtxt(lines[start:], comments=None, delimiter=delimiter, ndmin=2).T
+        if len(table) == len(header) == len(set(header) - {""}) and np.isfinite(table).all():
+            return dict(zip(header, table, strict=True))
     sheet = _body(path, lines, start, separator, header, set(map(_folded, header)), None)
     return sheet.numbers(
         n

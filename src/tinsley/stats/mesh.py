@@ -74,15 +74,18 @@ class Mesh:
         steps = np.bincount(passed.ravel(), minlength=(len(x) + 1) * count).reshape(-1, count)
         cells = np.cumsum(steps[:-1], axis=0)[np.argsort(order)]
 
+        flat = cells * count + np.arange(count)
+
         def at(table: Floats) -> Floats:
-            return table[cells[:, 0]] if count == 1 else np.take_along_axis(table, cells, axis=0)
+            return table[cells[:, 0]] if count == 1 else table.ravel().take(flat)
 
         widths = at(self.widths)
         t = 2 * (x[:, None] - at(self.edges)) / widths - 1
         powers = _TO_POWERS @ self._by_cell(samples)
         within = at(powers[:, -1])
         for power in reversed(range(_ORDER)):
-            within = within * t + at(powers[:, power])
+            within *= t
+            within += at(powers[:, power])
         return at(self.totals(samples)) + within * widths
 
 

@@ -100,7 +100,7 @@ def _fitted(
 
 def _is_thin(shape: Shape, efficiency: float) -> bool:
     """Whether this bent shape shows a sheet too thin for a plain bend to flatten."""
-    tiled = shape.bent and len(shape.mixture) > 1 and efficiency < 0.5
+    tiled = shape.bent and len(shape.mixture) > 1 and efficiency < 0.35
     return shape.fine or (tiled and shape.mixture.means.shape[1] <= FINE_UP_TO)
 
 
