@@ -10,6 +10,7 @@ export TINSLEY_DATA ?= $(abspath $(wildcard ../shared/data))
 demo: $(VENV)/.installed
 	$(BIN)/tinsley run examples/desi_dr2_lcdm.yaml -o runs/demo/lcdm --force --no-plot
 	$(BIN)/tinsley run examples/desi_dr2.yaml -o runs/demo/w0wa --force
+	$(BIN)/tinsley plot runs/demo/w0wa runs/demo/lcdm -p Omega_m,H0,w0,wa --title w0waCDM --title ΛCDM -o runs/demo/both.png
 	$(BIN)/tinsley audit runs/demo/w0wa --against runs/demo/lcdm
 
 test: $(VENV)/.installed-test

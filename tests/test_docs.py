@@ -1,12 +1,17 @@
 """The examples in the manual run."""
 
+import os
 import re
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import tinsley as ti
+from tinsley.cli.main import main
 from tinsley.datasets.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parents[1]
@@ -52,3 +57,46 @@ def test_input_files(tinsley, text, request):
         command = "check in.yaml"
     result = tinsley(command, in_yaml=text)
     assert result.exit_code == 0, result.stderr
+
+
+def shell(script):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["bash", "-ec", script], check=True, env=os.environ | {"PATH": path})
+
+
+@pytest.mark.long
+def test_commands(tmp_path, monkeypatch, releases):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    shell("\n".join(text for page in PAGES for text in blocks(page, "sh")))
+    assert Path("runs/w0wa/report.html").exists()
+    assert Path("plane.pdf").exists()
+
+
+def test_the_slurm_script(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples/desi_dr2_lcdm.yaml", "input.yaml")
+    [script] = blocks("docs/clusters.md", "bash")
+    shell(f'SLURM_CPUS_PER_TASK=1\nsrun() {{ "$@" --no-plot; }}\n{script}')
+    assert ti.load("runs/mine").converged
+
+
+def test_every_option_and_name_is_in_the_manual():
+    commands = [main.get_command(None, name) for name in main.list_commands(None)]
+    commands += main.get_command(None, "data").commands.values()
+    options = {flag for command in commands for option in command.params for flag in option.opts}
+    listed = re.findall(r"`(-[-\w]+)", (ROOT / "docs/commands.md").read_text(encoding="utf-8"))
+    assert {flag for flag in options if flag.startswith("-")} == set(listed)
+    manual = "".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES)
+    assert [name for name in ti.__all__ if not re.search(rf"(ti\.|`){name}\b", manual)] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, "CONTRIBUTING.md", "CHANGELOG.md"])
+def test_links_lead_somewhere(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):
+        target = (ROOT / page).parent / file if file else ROOT / page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]

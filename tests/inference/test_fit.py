@@ -8,6 +8,7 @@ from scipy import integrate, stats
 
 import tinsley as ti
 from tinsley.inference import progress
+from tinsley.inference.effective_prior import effective_prior
 
 UNIT = ti.Uniform(0, 1)
 
@@ -257,3 +258,25 @@ class TestWhatTheSummarySays:
         assert "b is not a finite" in self.text(
             {"a": UNIT}, measured("a", 0.5, 0.1), derived={"b": "log(a - 0.5)"}
         )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_prior_on_the_acoustic_angle_is_normalised(seed):
+    priors = {"theta_star": ti.Uniform(0.005, 0.1)}
+    model = ti.cosmological_model("lcdm", ["cmb_compressed"], priors)
+    found = effective_prior(model, np.random.default_rng(seed), lambda _: None)
+    # The share of angles that some H0 from 20 to 100 gives, with no solving for H0.
+    ends = ti.cosmological_model("lcdm", ["cmb_compressed"], {"omch2": ti.Uniform(0.001, 0.99)})
+    target = ends.theory_target(["theta_star"], "the test")
+    draws = dict(
+        zip(
+            target.prior.names, target.prior.sample(np.random.default_rng(1), 20_000).T, strict=True
+        )
+    )
+    low, high = (
+        target.values(np.column_stack([*(draws | {"H0": np.full(20_000, h)}).values()]))
+        for h in (20.0, 100.0)
+    )
+    share = np.mean(high["theta_star"] - np.maximum(low["theta_star"], 0.005)) / 0.095
+    assert not found.problems
+    assert found.log_mass.value == pytest.approx(np.log(share), abs=0.015)

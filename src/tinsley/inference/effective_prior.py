@@ -20,6 +20,7 @@ from tinsley.stats.weights import log_mean, normalised
 # and where they call a function one point at a time.
 _BATCHED, _UNBATCHED = (0.0025, 20_000), (0.006, 2000)
 _MARGINAL_DRAWS = 10_000
+_TRIES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,11 @@ def effective_prior(
     elif not target.prior.names:
         raise InputError("the fixed values fail a cut, so nothing is allowed.")
     else:
-        draws = drive(Auto(0.25 / tolerance**2), target, rng)
+        # The sharp corners of a cut now and then fail a run's tests. A whole fit should not be lost
+        # to that, when another try takes a second or two.
+        for _ in range(_TRIES):
+            if not (draws := drive(Auto(0.25 / tolerance**2), target, rng)).problems:
+                break
         assert draws.log_evidence
         x, weights, log_mass = draws.points.x, draws.weights, draws.log_evidence
         problems = tuple(f"In normalising the prior: {problem}" for problem in draws.problems)
