@@ -177,8 +177,11 @@ class Run:
             fast = self._emulation.model(state)
             executor = self._running(fast.target())
         self._reporter.announce("finding the best fit")
-        true = self._emulation.bench.exact(state.notebook) if self._emulation else target
-        best_fit = best_fit_at(true, *find_best_fit(executor, draws, streams[1]))
+        (peak, spread), true = find_best_fit(executor, draws, streams[1]), target
+        if self._emulation:
+            true = self._emulation.bench.exact(state.notebook)
+            peak = self._emulation.best(state, peak)
+        best_fit = best_fit_at(true, peak, spread)
         self._reporter.announce("normalising the prior")
         prior = effective_prior(fast, streams[2], lambda _: self._tick(0))
         record = assembly.record_of(fast, draws, best_fit, self._settings, self._calls, streams[3])

@@ -19,12 +19,13 @@ from tinsley.model.model import Model
 from tinsley.model.target import Target
 from tinsley.posterior.posterior import Estimate
 from tinsley.samplers.base import Draws, Progress, Sampler, TooEarly
+from tinsley.samplers.proposals.affine import fit_whitening
 from tinsley.stats.regression import quadratic_terms
 from tinsley.stats.weights import effective_size, normalised, resample
 
 _CLOUD, _WIDER = 2000, 1.4
 _KEPT_WITHIN = 1.8  # times the cloud's radius
-_MOST_ROUNDS = 12
+_SMOOTH_ROUNDS, _MOST_ROUNDS = 2, 12
 _FIRST_SHARE, _SECOND_SHARE = 1.2, 0.6  # new calls, for each term of a quadratic
 _CORRECTED_AT_ONCE = 500
 
@@ -200,6 +201,14 @@ class Emulation:
         )
         state.corrected.append(target.evaluate(x))
         return f"correcting, {done + len(x):,} of {len(state.to_correct.points):,}"
+
+    def best(self, state: State, x: Floats) -> Floats:
+        """The best fit, given the emulators' peak. They round off a kink, which may be the top."""
+        assert state.draws and state.verdict
+        if state.rounds <= _SMOOTH_ROUNDS or state.verdict.faults:
+            return x
+        factor = fit_whitening(state.draws.points.x.T, state.draws.weights).factor
+        return peak.polish(self.bench, state.notebook, x, factor, state.notebook.count // 6)
 
     def finish(self, state: State) -> Draws:
         if state.draws is None:

@@ -180,6 +180,19 @@ def _climb_truly(search: Search, bench: Bench, notebook: Notebook) -> None:
     search.done = True
 
 
+def polish(bench: Bench, notebook: Notebook, x: Floats, factor: Floats, calls: int) -> Floats:
+    """A higher point near x, by the simplex method on at most so many true calls."""
+    from scipy.optimize import minimize
+
+    def depth(u: Floats) -> float:
+        return -float(heights_of(bench.truth(notebook, (x + factor @ u)[None]), bench.prior)[0])
+
+    simplex = 0.5 * np.eye(len(x) + 1, len(x), -1)
+    options = {"initial_simplex": simplex, "maxfev": calls, "xatol": np.inf, "fatol": 0.002}
+    with np.errstate(invalid="ignore"):
+        return x + factor @ minimize(depth, simplex[0], method="Nelder-Mead", options=options).x
+
+
 def surroundings(
     target: Target, near: Floats, count: int, rng: np.random.Generator, steps: int = 120
 ) -> Floats:
