@@ -49,6 +49,6 @@ if __name__ == "__main__":
         run(sys.executable, "-c", MAKE_CHAIN, cwd=folder)
         for burn_in in ("0.3", "0"):
             peak = beside_getdist(
-                f"{ROWS:,} rows, burn-in {burn_in}", Path(folder, "big"), 3, burn_in
+                f"{ROWS:,} rows, burn-in {burn_in}", Path(folder, "big"), 7, burn_in
             )
             report("Peak memory, over the array's", peak * 2**20 / (8 * ROWS * COLUMNS), at_most=3)
