@@ -43,7 +43,7 @@ class Profile:
             raise InputError("an interval is of a profile in one parameter.")
         # The root of Δχ² is close to a straight line on each side.
         x, y = self.axes[0], np.sqrt(np.minimum(self.delta_chi2, 1e6))
-        inside = np.flatnonzero(y <= rise**0.5)
+        inside = np.flatnonzero(y <= rise**0.5).tolist()
 
         def end(last: int, beyond: int) -> float:
             if not 0 <= beyond < len(x):

@@ -40,7 +40,7 @@ class Mixing:
     @property
     def apart(self) -> bool:
         """Whether the chains are so far from mixing that more steps seem of no use."""
-        return bool(self.frozen) or self.r_hat.max() > _APART
+        return bool(self.frozen or self.r_hat.max() > _APART)
 
     def shortfall(self, ess: float) -> float:
         """By what factor the chains should be longer; at most 1 once they have converged."""
@@ -53,7 +53,10 @@ class Mixing:
         )
 
     def diagnostics(self) -> dict[str, float]:
-        found = {"r_hat": self.r_hat.max(), "tail_effective_samples": self.tail.min()}
+        found: dict[str, float] = {
+            "r_hat": self.r_hat.max(),
+            "tail_effective_samples": self.tail.min(),
+        }
         found |= {} if self.r_minus_1 is None else {"r_minus_1": self.r_minus_1}
         return {name: float(value) for name, value in found.items()}
 

@@ -42,7 +42,7 @@ class Density:
         lowest, highest = np.interp([level + slack, level - slack], counted, ranked)
         height = min(max(np.interp(level, smooth, ranked), lowest), highest)
         above = np.concatenate([[False], self.values >= height, [False]])
-        starts, stops = np.flatnonzero(np.diff(above)).reshape(-1, 2).T
+        starts, stops = np.flatnonzero(np.diff(above)).reshape(-1, 2).T.tolist()
 
         def crossing(inside: int, outside: int) -> float:
             if not 0 <= outside < len(self.x):

@@ -22,7 +22,8 @@ class Weighting:
         if blocks is not None:
             # Unions of independent blocks are independent too.
             numbers = np.cumsum(np.bincount(blocks) > 0) - 1
-            blocks = (numbers * min(_MOST_BLOCKS, numbers[-1] + 1) // (numbers[-1] + 1))[blocks]
+            count = int(numbers[-1]) + 1
+            blocks = (numbers * min(_MOST_BLOCKS, count) // count)[blocks]
         self.blocks = blocks
 
     def where(self, rows: Mask) -> "Weighting":
@@ -88,6 +89,7 @@ class Histogram:
         self.step = (self.high - self.low) / BINS
         self.extremes = least, most
         weights, blocks = weighting.weights, weighting.blocks
+        self._table: Floats
         if blocks is None:
             self._masses = np.bincount(self._bins, weights, BINS + 2).astype(float)
             self._table = np.bincount(self._bins, weighting.squares, BINS + 2).astype(float)

@@ -39,7 +39,7 @@ def scout(
     if state.surveys:
         _search(state, census, target, rng)
     missed, masses = census.missed()
-    state.new_mode = masses.sum() - before > NEW_MASS
+    state.new_mode = bool(masses.sum() - before > NEW_MASS)
     if not len(missed):
         return []
     share = float(np.clip(masses.sum() / (1 + masses.sum()), 0.02, 0.35))
@@ -92,7 +92,7 @@ def _search(state: State, census: _Census, target: Target, rng: np.random.Genera
         mass, known = census.missed()[1].sum(), census.modes()
         _sweep(state, census, scouting.shortlist(state.peaks, surveys, budget), budget // 2, target)
         modes = census.modes()
-        found = modes > known and census.missed()[1].sum() - mass > NEW_MASS
+        found = modes > known and bool(census.missed()[1].sum() - mass > NEW_MASS)
         state.searching = found or modes > _MOST_MODES
         if modes > _MOST_MODES or (not found and (sweep or modes < 2)):
             return

@@ -220,7 +220,7 @@ class _Fitter:
         curved = (log_scale != 0) | ((shift != 0) & (np.arange(len(shift)) >= self.linear))
         reliance = np.bincount(self.terms.factors[curved].ravel(), minlength=self.linear)[:-1]
         layer = Layer(axis, self.terms[used], np.stack([shift, log_scale])[:, used], size)
-        return _Offer(layer, float(gain), reliance / max(reliance.sum(), 1))
+        return _Offer(layer, float(gain), reliance / max(int(reliance.sum()), 1))
 
 
 def _regress(

@@ -76,7 +76,7 @@ class Proposal:
 
     def draw(self, prior: JointPrior, rng: np.random.Generator, count: int) -> Floats:
         """Independent points, of shape (d, count), grouped by their source."""
-        *counts, rest = rng.multinomial(count, [*self.shares, self.prior_share])
+        *counts, rest = rng.multinomial(count, [*self.shares, self.prior_share]).tolist()
         parts = [shape.draw(rng, n) for shape, n in zip(self.shapes, counts, strict=True)]
         return np.hstack([*parts, prior.sample(rng, rest).T] if rest else parts)
 
