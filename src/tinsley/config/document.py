@@ -23,7 +23,7 @@ from tinsley.model.expressions import Expression
 MAX_BYTES = 500_000
 MAX_DEPTH = 20
 MAX_ENTRIES = 200_000  # with every alias expanded
-_STANDARD_TAG = "tag:yaml.org,2002:"
+STANDARD_TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = ("map", "seq", "str", "int", "float", "bool", "null", "timestamp", "value", "merge")
 
 
@@ -66,7 +66,7 @@ class Entry:
 
     @property
     def is_empty(self) -> bool:
-        return isinstance(self.node, ScalarNode) and self.node.tag == f"{_STANDARD_TAG}null"
+        return isinstance(self.node, ScalarNode) and self.node.tag == f"{STANDARD_TAG}null"
 
     def text(self, what: str) -> str:
         if not isinstance(self.node, ScalarNode) or self.is_empty or not self.node.value.strip():
@@ -207,7 +207,7 @@ def _check_tree(root: Entry, tags: Collection[str]) -> None:
     pending, count = [root.node], 0
     while pending:
         node = pending.pop()
-        if str(node.tag).removeprefix(_STANDARD_TAG) not in (*_PLAIN_TAGS, *tags):
+        if str(node.tag).removeprefix(STANDARD_TAG) not in (*_PLAIN_TAGS, *tags):
             raise Entry(node, root.path).error(f"the tag '{node.tag}' is not allowed.")
         if isinstance(node, ScalarNode):
             continue

@@ -9,14 +9,13 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
-from tinsley.config.document import Entry, claim, read_document
+from tinsley.config.document import STANDARD_TAG, Entry, claim, read_document
 from tinsley.config.input_file import TOP, Job, job_of
 
 _OWN = ("models", "combinations", "show")
 _MODEL = ("cosmology", "boltzmann", "parameters", "require", "prior_factors", "derived", "labels")
 _JOINED = ("data", "require", "prior_factors")
 _MERGED = ("parameters", "derived", "labels")
-_TAG = "tag:yaml.org,2002:"
 MAX_RUNS = 1000
 
 
@@ -107,13 +106,15 @@ def _merged(root: Entry, shared: dict[str, Entry], own: dict[str, Entry]) -> Ent
         node: Any = entries[-1].node if entries else None
         if len(entries) == 2 and key in _JOINED:
             node = SequenceNode(
-                f"{_TAG}seq", [item.node for e in entries for item in e.items()], **marks
+                f"{STANDARD_TAG}seq", [item.node for e in entries for item in e.items()], **marks
             )
         elif len(entries) == 2 and key in _MERGED:
             first, second = ([(k.node, v.node) for k, v in entry.pairs(key)] for entry in entries)
             replaced = [k.value for k, _ in second]
             node = MappingNode(
-                f"{_TAG}map", [p for p in first if p[0].value not in replaced] + second, **marks
+                f"{STANDARD_TAG}map",
+                [p for p in first if p[0].value not in replaced] + second,
+                **marks,
             )
-        pairs += [(ScalarNode(f"{_TAG}str", key, **marks), node)] * bool(entries)
-    return Entry(MappingNode(f"{_TAG}map", pairs, **marks), root.path)
+        pairs += [(ScalarNode(f"{STANDARD_TAG}str", key, **marks), node)] * bool(entries)
+    return Entry(MappingNode(f"{STANDARD_TAG}map", pairs, **marks), root.path)

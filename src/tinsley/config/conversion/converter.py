@@ -45,17 +45,6 @@ _PARAMETER_KEYS = {
     "min",
     "max",
 }
-_SECTIONS = (
-    "cosmology",
-    "boltzmann",
-    "data",
-    "parameters",
-    "require",
-    "prior_factors",
-    "derived",
-    "labels",
-    "seed",
-)
 
 
 class Conversion:
@@ -95,9 +84,7 @@ class Conversion:
     @property
     def text(self) -> str:
         """If anything is lost, it says so in a key that stops it from being run."""
-        content = {
-            key: self._out[key] for key in _SECTIONS if self._out.get(key) not in (None, [], {})
-        }
+        content = {key: self._out[key] for key in TOP if self._out.get(key) not in (None, [], {})}
         yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
         yaml.sort_base_mapping_type_on_output, yaml.width, yaml.allow_unicode = False, 1000, True  # type: ignore[assignment]
         yaml.dump(({UNCONVERTED: self.lost} if self.lost else {}) | content, stream)
